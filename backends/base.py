@@ -1,0 +1,48 @@
+"""What a backend is: the one interface that API, local and function models share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from scaffoldlang.core.errors import ScaffoldError
+from scaffoldlang.core.message import Reply, Request
+from scaffoldlang.core.profile import Profile
+
+
+class TransientError(ScaffoldError):
+    """This call failed, and may succeed if it is made again."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Backend(ABC):
+    """A model. Constructing one is cheap: weights load and connections open on first use."""
+
+    concurrency: int = 8
+    """How many requests to keep in flight, unless the user says otherwise."""
+
+    @property
+    @abstractmethod
+    def identity(self) -> Mapping[str, Any] | None:
+        """All that decides a reply besides the request (endpoint, model, settings), as JSON, with no key.
+
+        None if that cannot be known; replies then stay out of the shared cache.
+        """
+
+    @property
+    def profile(self) -> Profile:
+        """How the model resizes, crops and patches pictures."""
+        return Profile()
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Reply:
+        """Makes one attempt. May be called from one event loop after another.
+
+        Raises TransientError if another attempt is worthwhile, and any other ScaffoldError if no call
+        can succeed (a bad key, a spent quota). A fault of this request alone is a `failed` reply.
+        """
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Lets go of whatever is tied to the running event loop. The backend can be used again."""

@@ -1,0 +1,1 @@
+"""What every other layer shares: geometry, pictures, the scene, messages and errors."""

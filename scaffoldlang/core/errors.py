@@ -1,0 +1,101 @@
+"""The errors that users see, and the places in a spec that they point to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Source:
+    """A text that a spec was read from: a file, a preset or a `--set` argument."""
+
+    name: str
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The characters `start` to `end` of a source."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        """Counts from 1."""
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        """Counts characters from 1."""
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One problem in a spec."""
+
+    message: str
+    span: Span | None = None
+    hint: str | None = None
+
+    def __str__(self) -> str:
+        lines = [f"error: {self.message}"]
+        if span := self.span:
+            lines[0] = f"{span.source.name}:{span.line}:{span.column}: {lines[0]}"
+            skipped = max(0, span.column - 80)
+            shown = span.source.text[span.start - span.column + 1 + skipped :][:120].partition("\n")[0]
+            lines.append(f"  {span.line} | {shown}")
+            lines.append(f"  {' ' * len(str(span.line))} | {' ' * (span.column - 1 - skipped)}^")
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        # A stranger's spec must not be able to send control codes to the terminal.
+        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+class ScaffoldError(Exception):
+    """The work failed. The command line prints the message and exits with 1."""
+
+
+class InputError(ScaffoldError, ValueError):
+    """What the user gave is wrong. The command line prints the message and exits with 2."""
+
+
+class PictureError(InputError):
+    """An image cannot be read."""
+
+
+class SpecError(InputError):
+    """One or more problems in a spec."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        self.diagnostics = tuple(dict.fromkeys(diagnostics))
+        super().__init__("\n".join(map(str, self.diagnostics)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.diagnostics
+
+
+class LayoutError(SpecError):
+    """A valid spec cannot be drawn on this image."""
+
+
+def one_of(words: Iterable[str]) -> str:
+    """Joins words as "a, b or c"."""
+    *head, last = words
+    return f"{', '.join(head)} or {last}" if head else last
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A hint for a name that is not known: the nearest one, or else all of them."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    if close := get_close_matches(word.lower()[:100], names, n=1, cutoff=0.7):
+        return f"did you mean `{close[0]}`?"
+    return f"use {one_of(f'`{name}`' for name in names[:40])}" if names else "there is none to choose from"
