@@ -1,0 +1,1 @@
+"""Does a scaffold help? Data sets, tasks, metrics, statistics and runs."""

@@ -1,0 +1,51 @@
+"""One question to a model, and what the model made of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.core.picture import ImageSource
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """`images`, `question`, `choices`, `marks`, `answer` and `fields` are what `Spec.compile` takes."""
+
+    id: str
+    """Unique in its data set, and the same on every reading."""
+    question: str
+    answer: Answer
+    """The format in which to ask for the answer."""
+    truth: Any
+    """The right answer, as JSON. Never shown to the model."""
+    images: tuple[ImageSource, ...] = field(default=(), repr=False)
+    """Paths or files' bytes, not yet decoded. There may be none."""
+    choices: tuple[str, ...] | None = None
+    marks: list[dict[str, Any]] | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """What a template sees as `item`: nothing that gives the answer away."""
+    hidden: Mapping[str, Any] = field(default_factory=dict)
+    """What grading needs besides `truth`."""
+    group: str | None = None
+    """Items of one group are scored together."""
+    categories: tuple[str, ...] = ()
+    """The parts of a benchmark that this item counts in. Each part also gets metrics of its own."""
+    cluster: str = ""
+    """Set by `Dataset`: the same for all items that are linked by a shared image or group."""
+    where: str = ""
+    """The file and row, for messages."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """The part of a conversation's result that is graded."""
+
+    status: str
+    """`ok`, `unparsed`, `refused`, `truncated`, `failed` or `missing`."""
+    answer: Any = None
+    reply: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok" and self.answer is not None

@@ -1,0 +1,112 @@
+"""What a task is: how rows become items, how an answer is graded, and how grades become metrics.
+
+    grade  = task.grade(item, response, verdict)     # one item; small and JSON-able
+    counts = task.count(grades of one cluster)       # numbers that add up across clusters
+    task.metrics(sum of counts)                      # floats, or arrays of resampled totals
+
+A response that is not `ok` is a wrong answer.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.core.message import Request
+from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
+from scaffoldlang.evaluation.data.row import Row
+from scaffoldlang.evaluation.data.source import Source
+from scaffoldlang.evaluation.item import Item, Response
+from scaffoldlang.evaluation.tasks.metrics import Number, ratio
+
+Grade = dict[str, Any]
+"""Always holds `score`, from 0 (wrong) to 1 (right), whichever way the task's headline metric runs."""
+Counts = dict[str, float]
+"""A key that a cluster lacks counts as zero."""
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    seed: int = 0
+    """Shuffles the options of V* Bench and Winoground."""
+    answer: Answer | None = None
+    """The answer format of users' own data, where a spec or an option sets one."""
+    judged: bool = False
+    """A judge is at hand."""
+    score: Callable[..., float] | None = None
+    """A user's own `score(answer, truth)`."""
+    synonyms: Path | None = None
+    """CHAIR's synonym file, or the folder of Mementos' synonym graphs."""
+    bem: str | None = None
+    """The name or folder of the answer-equivalence model for WHOOPS!."""
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    headline: str = "accuracy"
+    """The metric on which arms are compared."""
+    higher_is_better: bool = True
+    judge: ClassVar[Literal["never", "optional", "required"]] = "never"
+    scores_subset: ClassVar[bool] = False
+    """Saved replies choose the items that are scored. Otherwise an item with no reply is wrong."""
+
+    def __init__(self, options: TaskOptions) -> None:
+        self.options = options
+
+    def prepare(self, source: Source) -> None:  # noqa: B027
+        """Called once, before any item is read: learns what takes the whole data, or another file."""
+
+    def rows(self, source: Source) -> Iterator[Row]:
+        return source.rows()
+
+    @abstractmethod
+    def items(self, row: Row) -> Iterable[Item]:
+        """The questions of one row. Raises RowError."""
+
+    def saved_replies(self, source: Source) -> Iterator[SavedReply]:
+        """Reads a result file in the benchmark's own format."""
+        return saved_replies(source.rows())
+
+    def judge_request(self, item: Item, response: Response) -> Request | None:
+        """What to ask the judge, whose reply is `grade`'s verdict. None if there is nothing to ask."""
+        return None
+
+    def grade(self, item: Item, response: Response, verdict: str | None = None) -> Grade:
+        grade = self.assess(item, response, verdict)
+        return {**grade, "categories": list(item.categories)} if item.categories else grade
+
+    def count(self, grades: Sequence[Grade]) -> Counts:
+        """Folds the grades of one cluster, each item once, into numbers that add up across clusters."""
+        parts: dict[str, list[Grade]] = defaultdict(list)
+        for grade in grades:
+            for category in grade.get("categories", ()):
+                parts[category].append(grade)
+        counts = self.tally(grades)
+        for category, part in parts.items():
+            counts |= {f"{category}/{key}": value for key, value in self.tally(part).items()}
+        return counts
+
+    def metrics(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        """The metrics of summed counts; with several categories, also each one's as `category/metric`."""
+        parts: dict[str, dict[str, Number]] = defaultdict(lambda: defaultdict(float))
+        for key, total in totals.items():
+            category, _, name = key.rpartition("/")
+            parts[category][name] = total
+        metrics = self.formulas(parts.pop("", defaultdict(float)))
+        for category in sorted(parts) if len(parts) > 1 else ():
+            metrics |= {f"{category}/{key}": value for key, value in self.formulas(parts[category]).items()}
+        return metrics
+
+    # The three steps that a task overrides. By default: is the answer the truth, and how often?
+
+    def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
+        return {"score": float(response.ok and response.answer == item.truth)}
+
+    def tally(self, grades: Sequence[Grade]) -> Counts:
+        return {"n": len(grades), "right": sum(grade["score"] for grade in grades)}
+
+    def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        return {"accuracy": ratio(totals["right"], totals["n"])}
