@@ -22,6 +22,8 @@ class Backend(ABC):
 
     concurrency: int = 8
     """How many requests to keep in flight, unless the user says otherwise."""
+    max_retries: int = 5
+    """How many more attempts a call gets after a TransientError."""
 
     @property
     @abstractmethod

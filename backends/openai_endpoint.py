@@ -1,0 +1,117 @@
+"""Where an `openai:` model is served, what is peculiar to that server, and which key it may be sent."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import SplitResult, parse_qsl, urlsplit
+
+from scaffoldlang.core.errors import InputError
+
+DEFAULT_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class Provider:
+    key_variable: str | None = None
+    """The environment variable that holds the key. None if no key is needed."""
+    token_limit: str | None = None
+    """The one name under which the server reads a limit on the reply's length."""
+    concurrency: int = 8
+    key_header: str | None = None
+    """A header that carries the key besides `Authorization`."""
+
+
+# By the whole of `scheme://host:port`.
+PROVIDERS = {
+    r"https://(\w+\.)?api\.openai\.com:443": Provider("OPENAI_API_KEY", "max_completion_tokens"),
+    r"https://api\.anthropic\.com:443": Provider("ANTHROPIC_API_KEY"),
+    r"https://generativelanguage\.googleapis\.com:443": Provider("GEMINI_API_KEY"),
+    r"https://openrouter\.ai:443": Provider("OPENROUTER_API_KEY"),
+    r"https://[\w-]+\.openai\.azure\.com:443": Provider("AZURE_OPENAI_API_KEY", key_header="api-key"),
+    r"http://.*:11434": Provider(token_limit="max_tokens", concurrency=2),  # Ollama answers one at a time
+}
+
+
+class Endpoint:
+    """A base URL with its credentials. `str()` of it holds none of them."""
+
+    def __init__(
+        self, base_url: str | None, api_key: str | None, api_key_env: str | None, headers: Mapping[str, str]
+    ) -> None:
+        configured = os.environ.get("OPENAI_BASE_URL", "").strip() or DEFAULT_URL
+        parts = _split(base_url or configured)
+        self.origin = _origin(parts)
+        self._path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        self._parts = parts
+        self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
+        self.query = dict(parse_qsl(parts.query))
+        self.provider = next((p for at, p in PROVIDERS.items() if re.fullmatch(at, self.origin)), Provider())
+        # The OPENAI_* variables belong to OpenAI and to the server that OPENAI_BASE_URL pairs them with.
+        self.owns_environment = self.provider.key_variable == "OPENAI_API_KEY" or (
+            "://" in configured and self.origin == _origin(_split(configured))
+        )
+        self._key_variable = api_key_env or self.provider.key_variable
+        self._key_is_named = bool(api_key_env)
+        key = api_key or os.environ.get(self._key_variable or "")
+        if not key and not api_key_env and self.owns_environment:
+            key = os.environ.get("OPENAI_API_KEY")
+        self._key = (key or "").strip()
+        self._headers = {name.lower(): value for name, value in headers.items()}
+
+    def __str__(self) -> str:
+        return f"{self._parts.scheme}://{self._parts.netloc.rpartition('@')[2].lower()}{self._path}"
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """The query and the headers may pick a model and may hold a key, so they count by their digest."""
+        identity = {"endpoint": str(self)}
+        if private := sorted([*self.query.items(), *self._headers.items()]):
+            identity["routing"] = hashlib.sha256(repr(private).encode()).hexdigest()[:16]
+        return identity
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self._key)
+
+    def headers(self) -> dict[str, str]:
+        """The key and the user's own headers, in lower case. Raises if a key is needed and there is none."""
+        if not self._key and self._key_is_named:
+            # Not repeated here, since people put the key itself in its place.
+            raise InputError("--api-key-env takes the name of an environment variable that is set")
+        if not self._key and self._key_variable and not self._headers:
+            raise InputError(
+                f"{self} needs a key: set {self._key_variable}, or give --base-url for a server of your own"
+            )
+        headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
+        if self._key and self.provider.key_header:
+            headers[self.provider.key_header] = self._key
+        headers |= self._headers
+        if not all(text.isascii() and text.isprintable() for pair in headers.items() for text in pair):
+            raise InputError("the key or a header holds a line break or a character outside ASCII")
+        return headers
+
+    def redact(self, text: str) -> str:
+        """`text` without credentials, which some servers repeat in their errors."""
+        given = [self._key, self._parts.password, *self._headers.values()]
+        given += [value for name, value in self.query.items() if name != "api-version"]
+        for secret in (value.removeprefix("Bearer ") for value in given if value):
+            if len(secret) >= 6:  # not placeholders such as "x", which would be found in every word
+                text = text.replace(secret, "[hidden]")
+        return text
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url.strip())
+        plain = parts.geturl().isprintable() and " " not in parts.netloc
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and plain:
+            return parts
+    except ValueError:
+        pass
+    raise InputError("the base URL must look like http://localhost:8000/v1 or https://HOST/v1")
+
+
+def _origin(parts: SplitResult) -> str:
+    return f"{parts.scheme}://{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}"

@@ -1,0 +1,37 @@
+"""Finding the backend that a model's name stands for."""
+
+import pkgutil
+from typing import Any
+
+from scaffoldlang.backends.base import Backend
+from scaffoldlang.backends.function import FunctionBackend, ModelFunction
+from scaffoldlang.core.errors import InputError, one_of
+
+Model = str | ModelFunction | Backend
+
+# Each class is imported when it is first named, and called as `Class(name, **settings)`.
+BACKENDS = {
+    "openai": "scaffoldlang.backends.openai_chat:OpenAIBackend",
+    "hf": "scaffoldlang.backends.hf.backend:HFBackend",
+}
+
+
+def model(source: Model, /, **settings: Any) -> Backend:
+    """The model that `source` names: `openai:NAME`, `hf:NAME_OR_FOLDER`, or a function of chat messages.
+
+    Nothing is loaded or contacted until the first call.
+    """
+    if isinstance(source, Backend):
+        if settings:
+            raise InputError("this model is made already; give its settings to the call that makes it")
+        return source
+    if callable(source):
+        return FunctionBackend(source, **settings)
+    if not isinstance(source, str):
+        raise InputError(f"a model is a name or a function of chat messages, not {type(source).__name__}")
+    prefix, _, name = (part.strip() for part in source.partition(":"))
+    if prefix.lower() not in BACKENDS or not name:
+        forms = one_of(f"`{known}:NAME`" for known in BACKENDS)
+        raise InputError(f"`{source}` names no model; write {forms}")
+    backend: Backend = pkgutil.resolve_name(BACKENDS[prefix.lower()])(name, **settings)
+    return backend

@@ -1,0 +1,60 @@
+"""The options of every command that takes a model."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING, Any
+
+from scaffoldlang.core.errors import InputError
+
+if TYPE_CHECKING:
+    from scaffoldlang.backends.base import Backend
+
+_PYTHON_WORDS = {"True": True, "False": False, "TRUE": True, "FALSE": False, "None": None}
+
+
+def add_model_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """`args.cache` is then what `Caller` takes as `cache`."""
+    group = parser.add_argument_group("model")
+    group.add_argument("-m", "--model", required=required, help="openai:NAME or hf:NAME_OR_FOLDER")
+    group.add_argument("--base-url", metavar="URL", help="the server of an openai: model")
+    group.add_argument(
+        "--api-key-env", metavar="NAME", help="the environment variable that holds the key for that server"
+    )
+    group.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting of the model, such as max_tokens=64; the value is JSON or plain text",
+    )
+    group.add_argument("--cache", metavar="DIR", default=True, help="the folder of the call cache")
+    group.add_argument(
+        "--no-cache", dest="cache", action="store_false", help="neither read nor write the call cache"
+    )
+
+
+def load_model(args: argparse.Namespace) -> "Backend":
+    from scaffoldlang.backends.registry import model
+
+    server = {name: value for name in ("base_url", "api_key_env") if (value := getattr(args, name))}
+    if args.base_url == "":  # an unset shell variable must not send the pictures to OpenAI
+        raise InputError("--base-url is empty")
+    if server and args.model.lower().startswith("hf:"):
+        raise InputError("an hf: model runs on this machine; for a server, write openai:NAME")
+    return model(args.model, **(dict(map(_read_param, args.param)) | server))
+
+
+def _read_param(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not name or not equals:
+        raise InputError("--param takes KEY=VALUE, such as max_tokens=64")
+    name = name.replace("-", "_")
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError):
+        if value.startswith(("{", "[")):
+            raise InputError(f"--param {name}: not valid JSON; keys and text need double quotes") from None
+    try:
+        return name, float(value) if value.lstrip("+-").startswith(".") else _PYTHON_WORDS.get(value, value)
+    except ValueError:
+        return name, value

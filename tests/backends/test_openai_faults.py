@@ -1,0 +1,153 @@
+"""Each way in which a server misbehaves gets the right retry, status or message."""
+
+import time
+from email.utils import formatdate
+
+import pytest
+
+from scaffoldlang.backends.registry import model
+from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.core.errors import ScaffoldError
+from scaffoldlang.core.message import Reply, Usage
+from tests.backends.calls import call, call_all, isolated, served  # noqa: F401
+from tests.backends.server import CUT_OFF, DROP, HANG, Response, Server, error, say
+
+TRANSIENT = {
+    "408": error(408),
+    "409": error(409),
+    "429": error(429, type="rate_limit_exceeded"),
+    "500": error(500),
+    "502 page": Response(b"<html>Bad Gateway</html>", 502),
+    "503 empty": Response(b"", 503),
+    "529": error(529, type="overloaded_error"),
+    "dropped": DROP,
+    "cut off": CUT_OFF,
+    "502 inside a 200": error(200, code=502),
+    "error inside a choice": Response({"choices": [{"error": {"code": 503}, "message": {"content": "a"}}]}),
+    "finish by error": say("half", "error"),
+    "told to retry": error(400, headers={"x-should-retry": "true"}),
+}
+
+
+@pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
+def test_transient_faults_are_retried(fault):
+    with Server(fault, fault, say("yes")) as server:
+        assert call(served(server)) == Reply("yes", usage=Usage(100, 5, 64))
+    assert len(server.requests) == 3
+
+
+def test_a_hang_times_out_and_is_retried():
+    with Server(HANG, say("yes")) as server:
+        assert call(served(server, timeout=0.5, max_retries=20)).text == "yes"
+    with Server(HANG) as server:
+        reply = call(served(server, timeout=0.05, max_retries=1))
+    assert reply.status == "failed"
+    assert "within 0.05 s (after 2 attempts)" in reply.detail
+
+
+def test_a_lasting_fault_is_a_failed_reply():
+    with Server(error(503, "overloaded")) as server:
+        reply = call(served(server))
+    assert (reply.status, reply.detail) == ("failed", "HTTP 503: overloaded (after 6 attempts)")
+    assert len(server.requests) == 6
+
+
+def test_a_failed_connection_names_the_server():
+    with Server(DROP) as server:
+        reply = call(served(server, max_retries=0))
+    assert f"the connection to {server.url} failed" in reply.detail
+
+
+def test_a_server_that_stays_down_stops_the_run():
+    with Server(error(500)) as server, pytest.raises(ScaffoldError, match="20 calls in a row failed"):
+        call_all(Caller(served(server, max_retries=0)), map(str, range(1000)))
+    assert len(server.requests) < 40
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429, headers={"Retry-After": "0.3"}),
+        error(503, headers={"retry-after-ms": "300", "Retry-After": "1000"}),
+        error(429, "Please retry in 0.3s.", headers={"Retry-After": "soon"}),
+        lambda _: error(429, headers={"Retry-After": formatdate(time.time() + 1.4, usegmt=True)}),
+    ],
+)
+def test_retry_after_is_honoured(fault):
+    with Server(fault, say("yes")) as server:
+        assert call(served(server)).text == "yes"
+    assert server.requests[1].time - server.requests[0].time >= 0.29
+
+
+FATAL = [
+    (error(401, "Incorrect API key"), "wants a key; name its variable with --api-key-env"),
+    (Response([{"error": {"code": 400, "message": "API key not valid."}}], 400), "wants a key"),
+    (error(429, type="insufficient_quota"), "quota or credit"),
+    (error(429, code="credit_balance_exhausted"), "quota or credit"),
+    (error(429, code="billing_not_active"), "quota or credit"),
+    (error(429, code="project_spend_limit_exceeded"), "quota or credit"),
+    (error(400, "Your credit balance is too low"), "quota or credit"),
+    (error(402), "quota or credit"),
+    (error(200, code=402), "quota or credit"),
+    (error(429, headers={"Retry-After": "3600"}), "a wait of 3,600 s"),
+    (Response({"detail": "Not Found"}, 404), "check its name and the base URL"),
+    (Response(b"", 307, {"Location": "/elsewhere"}), "check its name and the base URL"),
+    (error(500, "image input is not supported - hint: provide the mmproj"), "takes no pictures"),
+    (error(400, "Unsupported parameter", param="seed"), "refused the setting `seed`"),
+    (Response([{"error": {"message": 'Unknown name "seed"'}}], 400), "refused the setting `seed`"),
+    (Response({"detail": "Unexpected fields in the request: {'seed'}"}, 422), "refused the setting `seed`"),
+]
+
+
+@pytest.mark.parametrize(("fault", "message"), FATAL)
+def test_faults_that_no_call_survives_stop_at_once(fault, message):
+    with Server(fault) as server, pytest.raises(ScaffoldError, match=message):
+        call_all(Caller(served(server, seed=1), concurrency=1), "abcdef")
+    assert len(server.requests) == 1
+
+
+STATUSES = {
+    "error inside a 200": (error(200, "no luck"), "failed", "", "HTTP 200: no luck"),
+    "error as text": (Response({"error": "no luck"}), "failed", "", "no luck"),
+    "no choices": (Response({"choices": []}), "failed", "", "not a chat completion"),
+    "a web page": (Response(b"<html>\x1b[2J"), "failed", "", "not a chat completion: <html>[2J"),
+    "bad picture": (error(400, "Invalid image"), "failed", "", "HTTP 400: Invalid image"),
+    "too large": (Response(b"Too Large", 413), "failed", "", "HTTP 413"),
+    "too long": (error(400, "max_tokens exceeds the context length"), "failed", "", "context length"),
+    "told not to retry": (error(500, headers={"x-should-retry": "false"}), "failed", "", "HTTP 500"),
+    "null content": (say(None), "refused", "", "no content"),
+    "null message": (Response({"choices": [{"message": None}]}), "refused", "", "no content"),
+    "refusal": (say(None, refusal="I cannot help."), "refused", "I cannot help.", "refused"),
+    "filtered reply": (say("", "content_filter"), "refused", "", "content filter"),
+    "filtered prompt": (error(400, code="content_filter"), "refused", "", "HTTP 400"),
+    "cut by length": (say("It is [[3", "length"), "truncated", "It is [[3", "token limit"),
+    "all reasoning": (say(None, "length"), "truncated", "", "hidden reasoning"),
+    "empty": (say(""), "ok", "", ""),
+    "parts": (say([{"type": "thinking"}, {"type": "text", "text": "yes"}]), "ok", "yes", ""),
+    "half a character": (say("yes \ud83d"), "ok", "yes ?", ""),
+}
+
+
+@pytest.mark.parametrize(("response", "status", "text", "detail"), STATUSES.values(), ids=STATUSES)
+def test_statuses(response, status, text, detail):
+    with Server(response) as server:
+        reply = call(served(server, max_tokens=9))
+    assert (reply.status, reply.text, len(server.requests)) == (status, text, 1)
+    assert detail in reply.detail
+
+
+def refuse_temperature(request):
+    return error(400, "Unsupported value", param="temperature") if "temperature" in request.body else say("a")
+
+
+def test_our_own_temperature_is_dropped_when_refused():
+    with Server(refuse_temperature) as server:
+        backend = served(server)
+        assert [call(backend, text).status for text in "abc"] == ["ok"] * 3
+        assert backend.identity == served(server).identity
+    assert ["temperature" in r.body for r in server.requests] == [True, False, False, False]
+
+
+def test_the_users_temperature_is_never_dropped():
+    with Server(refuse_temperature) as server, pytest.raises(ScaffoldError, match="setting `temperature`"):
+        call(model("openai:test", base_url=server.url, temperature=0))
