@@ -1,0 +1,102 @@
+"""The `hf:` backend: concurrent calls are queued, and one worker thread answers them in batches."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scaffoldlang.backends.base import Backend
+from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.core.errors import InputError, ScaffoldError
+from scaffoldlang.core.message import Reply, Request
+from scaffoldlang.core.profile import Profile
+
+if TYPE_CHECKING:
+    from scaffoldlang.backends.hf.checkpoint import Checkpoint
+    from scaffoldlang.backends.hf.engine import Engine
+
+_NEEDED = ("torch", "torchvision", "transformers", "accelerate")
+
+
+class HFBackend(Backend):
+    """A model by its name on the Hugging Face Hub, or in a folder. See docs/local-models.md for settings."""
+
+    def __init__(self, name: str, /, **settings: Any) -> None:
+        if missing := [package for package in _NEEDED if find_spec(package) is None]:
+            raise InputError(
+                f"`hf:` models need the `local` extra ({missing[0]} is missing): "
+                'pip install ".[local]" in the project'
+            )
+        if not name:
+            raise InputError(
+                "`hf:` needs a model's name or folder, as in hf:HuggingFaceTB/SmolVLM-500M-Instruct"
+            )
+        folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
+        self.name = str(folder.resolve()) if folder.is_dir() else name
+        self._given, self._settings = settings, Settings.read(settings)
+        # Two batches, so that the next is ready when this one ends.
+        self.concurrency = self._settings.concurrency or 2 * self._settings.batch_size
+        self._lock = threading.Lock()
+        self._checkpoint: Checkpoint | None = None
+        self._engine: Engine | None = None
+        self._waiting: deque[Call] = deque()
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="scaffoldlang-hf")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads its own copy."""
+        return partial(type(self), self.name, **self._given), ()
+
+    @property
+    def checkpoint(self) -> "Checkpoint":
+        """Reads the processor, but not the weights."""
+        from scaffoldlang.backends.hf.checkpoint import Checkpoint
+
+        with self._lock:
+            self._checkpoint = self._checkpoint or Checkpoint(self.name, self._settings)
+            return self._checkpoint
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        return self.checkpoint.identity
+
+    @cached_property
+    def profile(self) -> Profile:
+        from scaffoldlang.backends.hf.profiles import read_profile
+
+        return self._settings.profile_or(read_profile(self.checkpoint))
+
+    async def complete(self, request: Request) -> Reply:
+        call = Call(request)
+        self._waiting.append(call)
+        reply = asyncio.wrap_future(call)
+        # Calls that start in the same turn of the event loop are all queued before the worker wakes.
+        asyncio.get_running_loop().call_soon(self._worker.submit, self._work)
+        try:
+            return await reply
+        except ScaffoldError:
+            raise
+        except Exception as error:
+            raise ScaffoldError(f"`{self.name}` failed: {type(error).__name__}: {error}") from error
+
+    def _work(self) -> None:
+        try:
+            while self._waiting:
+                if self._waiting[0].done():
+                    self._waiting.popleft()
+                else:
+                    self._load().step(self._waiting)
+        except Exception as error:  # noqa: BLE001 - raised again in each caller
+            while self._waiting:
+                self._waiting.popleft().settle(error)
+
+    def _load(self) -> "Engine":
+        from scaffoldlang.backends.hf.engine import Engine
+
+        self._engine = self._engine or Engine(self.checkpoint)
+        return self._engine

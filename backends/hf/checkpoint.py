@@ -1,0 +1,135 @@
+"""A checkpoint on the Hub or in a folder: its processor at once, its weights on first use."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import transformers
+from PIL import Image
+from transformers.utils import cached_file
+
+from scaffoldlang.backends.hf import hardware
+from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.core.errors import InputError, ScaffoldError
+
+_MODEL_FILES = (".bin", ".jinja", ".json", ".model", ".py", ".safetensors", ".tiktoken", ".txt")
+
+
+class Checkpoint:
+    """Neither the model nor its tokenizer may be used by two threads at once."""
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.settings = name, settings
+        self.device = hardware.choose_device(settings.device)
+        self._folder = Path(name) if Path(name).is_dir() else None
+        self._source: dict[str, Any] = {"trust_remote_code": settings.trust_remote_code}
+        with self._loading():
+            self.version = self._version()
+            """The commit, or a digest of the folder's file stamps."""
+            if not self._folder:
+                self._source["revision"] = self.version  # the branch may move before the weights are read
+            self.config: Any = transformers.AutoConfig.from_pretrained(name, **self._source)
+            self.processor: Any = transformers.AutoProcessor.from_pretrained(name, **self._source)  # type: ignore[no-untyped-call]
+        if not (hasattr(self.processor, "image_processor") and hasattr(self.processor, "tokenizer")):
+            raise InputError(f"`{name}` is not a model that takes pictures and text")
+        self.dtype = hardware.choose_dtype(settings.dtype, self.device, self.config.dtype)
+        self.image_settings, self.generation = settings.split(
+            self.processor.image_processor.valid_kwargs.__annotations__,
+            transformers.GenerationConfig().to_dict(),  # type: ignore[no-untyped-call]
+        )
+        if self.image_settings:
+            self._check_image_settings()
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        settings = self.image_settings | self.generation
+        if self.generation["do_sample"] and self.settings.seed is not None:
+            settings["seed"] = self.settings.seed
+        return {
+            "backend": "hf",
+            "model": self.name,
+            "version": self.version,
+            "dtype": str(self.dtype).removeprefix("torch."),
+            "fast": self.settings.fast,
+            "settings": json.loads(json.dumps(settings, sort_keys=True, default=repr)),
+        }
+
+    @property
+    def context(self) -> int | None:
+        """The most tokens that the model can attend to, where its configuration says."""
+        return getattr(self.config.get_text_config(), "max_position_embeddings", None)
+
+    @cached_property
+    def model(self) -> Any:
+        with self._loading():
+            if self._folder and self._version() != self.version:
+                raise ScaffoldError(f"the files of `{self.name}` changed while it was in use; start again")
+            model, report = transformers.AutoModelForImageTextToText.from_pretrained(
+                self.name,
+                dtype=self.dtype,
+                device_map=self.settings.device_map or self.device,
+                output_loading_info=True,
+                **self._source,
+            )
+        if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
+            raise InputError(f"`{self.name}` lacks {len(missing)} of its weights, such as `{missing[0]}`")
+        return model.eval()
+
+    def image_setting(self, key: str) -> Any:
+        """The value in force: the user's, the processor's, or its image processor's."""
+        return self._image_arguments.get(key, getattr(self.processor.image_processor, key, None))
+
+    def preprocess(self, image: Image.Image) -> Any:
+        """The tensors that the vision tower takes for one picture."""
+        return self.processor.image_processor([image], **self._image_arguments, return_tensors="pt")
+
+    @property
+    def _image_arguments(self) -> dict[str, Any]:
+        return {**getattr(self.processor, "images_kwargs", {}), **self.image_settings}
+
+    def _check_image_settings(self) -> None:
+        settings, given = self.image_settings, ", ".join(f"`{key}`" for key in self.image_settings)
+        for key, value in settings.items():
+            if key.startswith("do_") and not isinstance(value, bool):
+                raise InputError(f"`{key}` must be true or false, not {value!r}")
+        try:
+            # Qwen's processor takes its two areas as one `size` when it is called.
+            for area, edge in (("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge")):
+                if area in settings:
+                    settings["size"] = {**dict(self.image_setting("size")), edge: settings.pop(area)}
+            self.preprocess(Image.new("RGB", (448, 448)))
+        except Exception as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"the processor of `{self.name}` refuses {given}: {reason}") from error
+
+    def _version(self) -> str:
+        if self._folder:
+            if not (self._folder / "config.json").is_file():
+                raise InputError(f"the folder `{self.name}` holds no model: it has no config.json")
+            files = sorted(path for path in self._folder.iterdir() if path.suffix in _MODEL_FILES)
+            stats = [(path.name, path.stat()) for path in files]
+            stamps = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+            return hashlib.sha256(json.dumps(stamps).encode()).hexdigest()
+        if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", self.name):
+            raise InputError(f"`{self.name}` is neither a folder nor a name on the Hugging Face Hub")
+        return Path(str(cached_file(self.name, "config.json", revision=self.settings.revision))).parent.name
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except ScaffoldError:
+            raise
+        except Exception as error:
+            if hardware.is_out_of_memory(error):
+                hint = "try a 16-bit `dtype`, or `device_map=auto` to spread it over all devices"
+                raise ScaffoldError(f"`{self.name}` does not fit in memory; {hint}") from error
+            reason = hardware.first_line(error)
+            if "trust_remote_code" in str(error):
+                reason = "it comes with code of its own; if you trust that code, set `trust_remote_code=true`"
+            raise InputError(f"cannot load `{self.name}`: {reason}") from error
