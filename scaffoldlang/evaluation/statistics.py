@@ -175,16 +175,17 @@ def _interval(value: float, resampled: Array, pulls: Array, bounds: Interval) ->
     clusters = len(pulls)
     if clusters < 2:
         return float(bounds[0]), float(bounds[1])
-    # Wilson's bound on the share of a kind of cluster that the sample happened to miss.
-    unseen = _Z**2 / (clusters + _Z**2)
-    reach = np.abs(pulls).max()
-    if reach <= _TIE * clusters:  # all clusters are alike, so a missed one could be anything
-        return float(value - unseen * (value - bounds[0])), float(value + unseen * (bounds[1] - value))
     # Resamples spread too little by about the jackknife's ratio, and the spread is itself uncertain.
     error = pulls.std(ddof=1) / math.sqrt(clusters)
     stretch = _student(clusters - 1) / _Z * max(1, error / max(resampled.std(), _TIE))
     down, up = (np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2]) - value) * stretch
-    ends = np.clip([value + min(down, -unseen * reach), value + max(up, unseen * reach)], *bounds)
+    # The sample may have missed a kind of cluster, whose share Wilson's bound limits. It could lie as far out
+    # as any that was seen; or anywhere, if those seen are all alike or each wholly right or wrong.
+    missed, reach, noise = _Z**2 / (clusters + _Z**2), np.abs(pulls).max(), _TIE * clusters
+    below, above = reach, reach
+    if reach <= noise or (np.abs(value + pulls[:, None] - [*bounds, 0]).min(axis=1) <= noise).all():
+        below, above = value - bounds[0], bounds[1] - value
+    ends = np.clip([value + min(down, -missed * below), value + max(up, missed * above)], *bounds)
     return float(ends[0]), float(ends[1])
 
 

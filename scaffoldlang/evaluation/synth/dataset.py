@@ -26,7 +26,7 @@ _BATCH = 64
 
 
 class Synthetic:
-    """The endless series of items of one kind. `series[index]` is a record that holds Pillow images."""
+    """The endless series of items of one kind."""
 
     def __init__(
         self,
@@ -48,6 +48,8 @@ class Synthetic:
         if size is None:
             patch = patch or usual.patch
             size = (11 * patch, 12 * patch) if patch and not usual.pitch else usual.size
+        if not isinstance(size, tuple | list) or len(size) != 2:
+            raise InputError(f"--size is a width and a height, such as (640, 480), not {size!r}")
         for side in size:
             _require("each side of --size", side, 64, MAX_SIDE)
         self.size: Size = (size[0], size[1])
@@ -58,7 +60,8 @@ class Synthetic:
         plan = Plan(f"{self.kind} {self.seed}", index, self.size, self._lattice, self.levels)
         return KINDS[self.kind].make(plan)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def record(self, index: int) -> dict[str, Any]:
+        """A row of `data.jsonl`, with Pillow images in place of paths."""
         item = self.item(index)
         return self._record(index, item, [paint(frame, self.size) for frame in item.frames])
 
