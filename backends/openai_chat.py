@@ -4,6 +4,8 @@ import asyncio
 import json
 import logging
 import re
+import secrets
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field, InstanceOf
@@ -101,11 +103,16 @@ class OpenAIBackend(Backend):
 
     def _encode(self, request: Request, body: dict[str, Any]) -> bytes:
         messages = to_openai(request, self._settings.image_format)
-        if self._settings.detail:
-            for part in (p for m in messages if isinstance(m["content"], list) for p in m["content"]):
-                if "image_url" in part:
-                    part["image_url"]["detail"] = self._settings.detail
-        return json.dumps({"model": self.name, "messages": messages, **body}).encode()
+        parts = (part for m in messages if isinstance(m["content"], list) for part in m["content"])
+        # A data URL needs no escaping, and searching it for some would hold the interpreter lock.
+        gap, urls = secrets.token_hex(16), []
+        for image in (part["image_url"] for part in parts if "image_url" in part):
+            urls.append(image["url"])
+            image["url"] = gap
+            if self._settings.detail:
+                image["detail"] = self._settings.detail
+        around = json.dumps({"model": self.name, "messages": messages, **body}).split(gap)
+        return "".join(chain.from_iterable(zip(around, [*urls, ""], strict=True))).encode()
 
     async def _post(self, request: Request, body: dict[str, Any]) -> Reply:
         # Posting bytes skips the SDK's walk over the request, and keeps encoding off the event loop.
