@@ -30,6 +30,10 @@ class Batch:
     Pasts are padded on the left and new pieces on the right. The mask hides both.
     """
 
+    states: torch.Tensor
+    """layers x 2 x rows x heads x tokens x width."""
+    _mask: torch.Tensor
+
     def __init__(self, model: Any, pasts: Sequence[Sequence[torch.Tensor]], room: int) -> None:
         """Each past is a list of states (see `PrefixTree`). There is `room` for that many more tokens."""
         self._model = model

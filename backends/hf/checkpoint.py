@@ -11,7 +11,7 @@ from typing import Any
 
 import transformers
 from PIL import Image
-from transformers.utils import cached_file
+from transformers.utils.hub import cached_file
 
 from scaffoldlang.backends.hf import hardware
 from scaffoldlang.backends.hf.settings import Settings
@@ -69,13 +69,14 @@ class Checkpoint:
         with self._loading():
             if self._folder and self._version() != self.version:
                 raise ScaffoldError(f"the files of `{self.name}` changed while it was in use; start again")
-            model, report = transformers.AutoModelForImageTextToText.from_pretrained(
+            loaded: Any = transformers.AutoModelForImageTextToText.from_pretrained(
                 self.name,
                 dtype=self.dtype,
                 device_map=self.settings.device_map or self.device,
                 output_loading_info=True,
                 **self._source,
             )
+        model, report = loaded
         if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
             raise InputError(f"`{self.name}` lacks {len(missing)} of its weights, such as `{missing[0]}`")
         return model.eval()

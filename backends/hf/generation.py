@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 import torch
+from transformers import GenerationMixin
 
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.hardware import first_line
@@ -18,7 +19,7 @@ class Generator:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._model = checkpoint, checkpoint.model
         # Greedy means one beam, whatever the checkpoint prefers. Its other settings stay in force.
-        self._settings = {"num_beams": 1, "max_length": None, **checkpoint.generation}
+        self._settings: dict[str, Any] = {"num_beams": 1, "max_length": None, **checkpoint.generation}
         defaults = self._model.generation_config
         if not self._settings["do_sample"]:
             defaults.update(do_sample=False, temperature=None, top_k=None, top_p=None)  # else it warns
@@ -28,13 +29,17 @@ class Generator:
             """The tokens that end a reply."""
             if defaults.pad_token_id is None and self.ends:
                 defaults.pad_token_id = min(self.ends)
-            if not self._model.config.is_encoder_decoder:
-                scores = torch.zeros((1, self._model.get_output_embeddings().out_features))
-                ids = torch.ones((1, 1), dtype=torch.long, device=self._model.device)
-                self.processors([1])(ids, scores.to(ids.device))
+            self._try_settings()
         except (AttributeError, IndexError, TypeError, ValueError) as error:
             given = ", ".join(f"{key}={value!r}" for key, value in checkpoint.generation.items())
             raise InputError(f"cannot generate with {given}: {first_line(error)}") from error
+
+    def _try_settings(self) -> None:
+        """A bad value should stop the run at once, not fail each of its requests."""
+        config, device = self._model.config, self._model.device
+        if type(self._model).generate is GenerationMixin.generate and not config.is_encoder_decoder:
+            scores = torch.zeros((1, config.get_text_config().vocab_size), device=device)
+            self.processors([1])(torch.ones((1, 1), dtype=torch.long, device=device), scores)
 
     def limit(self, prompt_tokens: int) -> int:
         """How many tokens may follow a prompt. Past its context, a model writes nonsense without failing."""

@@ -45,7 +45,7 @@ def _tiles(checkpoint: Checkpoint) -> Profile:
 def _fixed_size(checkpoint: Checkpoint) -> Profile:
     """Found by trial: a wide and a tall picture end as one image of one size, or else nothing is known."""
     trials = [checkpoint.preprocess(Image.new("RGB", size)) for size in ((1400, 700), (300, 400))]
-    wide, tall = (getattr(trial.get("pixel_values"), "shape", ()) for trial in trials)
+    wide, tall = (list(getattr(trial.get("pixel_values"), "shape", ())) for trial in trials)
     if wide != tall or len(wide) < 3 or wide[-3] != 3 or math.prod(wide[:-3]) != 1:
         return Profile()
     patch = getattr(checkpoint.processor, "patch_size", None)

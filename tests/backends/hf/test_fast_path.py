@@ -119,3 +119,10 @@ def test_a_stop_string_ends_the_reply(tiny):
     (reply,) = complete_all(tiny(min_new_tokens=30, max_new_tokens=30, stop=stop), request)
     assert (whole.status, reply.status) == ("truncated", "ok")
     assert reply.text == whole.text.partition(stop)[0].strip()
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_in_half_precision_the_plain_path_is_reproducible(tiny, dtype):
+    requests = mixed_requests()
+    assert_as_plain(tiny("qwen3_vl", dtype=dtype, fast=False), requests)
+    assert "failed" not in {reply.status for reply in complete_all(tiny("qwen3_vl", dtype=dtype), requests)}
