@@ -31,6 +31,8 @@ class Item:
     """Items of one group are scored together."""
     categories: tuple[str, ...] = ()
     """The parts of a benchmark that this item counts in. Each part also gets metrics of its own."""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """The columns by which a saved reply may name this item, such as `question_id`."""
     cluster: str = ""
     """Set by `Dataset`: the same for all items that are linked by a shared image or group."""
     where: str = ""
@@ -49,3 +51,8 @@ class Response:
     @property
     def ok(self) -> bool:
         return self.status == "ok" and self.answer is not None
+
+    @property
+    def description(self) -> str | None:
+        """Free text as far as it goes: a caption cut off at the token limit is still a caption."""
+        return (self.reply.strip() or None) if self.status in ("ok", "truncated") else None

@@ -23,17 +23,26 @@ from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.metrics import Number, ratio
 
 Grade = dict[str, Any]
-"""Always holds `score`, from 0 (wrong) to 1 (right), whichever way the task's headline metric runs."""
+"""Always holds `score`, from 0 (wrong) to 1 (right), whichever way the task's headline metric runs.
+
+Holds `unjudged` if the judge's reply was needed and could not be read.
+"""
 Counts = dict[str, float]
 """A key that a cluster lacks counts as zero."""
+
+YES_NO = Answer(type="yes_no")
+CHOICE = Answer(type="choice")
+INTEGER = Answer(type="integer")
+TEXT = Answer(type="text")
+DESCRIPTION = Answer(type="text", instruction="none")
 
 
 @dataclass(frozen=True)
 class TaskOptions:
     seed: int = 0
     """Shuffles the options of V* Bench and Winoground."""
-    answer: Answer | None = None
-    """The answer format of users' own data, where a spec or an option sets one."""
+    answer_type: str | None = None
+    """The answer type of users' own data, where a spec or an option sets one."""
     judged: bool = False
     """A judge is at hand."""
     score: Callable[..., float] | None = None
@@ -50,8 +59,10 @@ class Task(ABC):
     """The metric on which arms are compared."""
     higher_is_better: bool = True
     judge: ClassVar[Literal["never", "optional", "required"]] = "never"
-    scores_subset: ClassVar[bool] = False
+    scores_subset: bool = False
     """Saved replies choose the items that are scored. Otherwise an item with no reply is wrong."""
+    words_questions: bool = False
+    """The wording of the questions is ours, so the questions in a result file will differ."""
 
     def __init__(self, options: TaskOptions) -> None:
         self.options = options
@@ -69,6 +80,10 @@ class Task(ABC):
     def saved_replies(self, source: Source) -> Iterator[SavedReply]:
         """Reads a result file in the benchmark's own format."""
         return saved_replies(source.rows())
+
+    def parse(self, item: Item, reply: str) -> Any:
+        """The answer in a saved reply, read with no picture. None if it is unreadable."""
+        return item.answer.parse(reply, choices=item.choices)
 
     def judge_request(self, item: Item, response: Response) -> Request | None:
         """What to ask the judge, whose reply is `grade`'s verdict. None if there is nothing to ask."""

@@ -1,0 +1,90 @@
+"""The options of every command that reads data."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scaffoldlang.cli.model_options import load_model
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.evaluation.tasks.registry import ANSWER_TYPES, TASKS
+
+if TYPE_CHECKING:
+    from scaffoldlang.backends.base import Backend
+
+
+def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    group = parser.add_argument_group("data")
+    group.add_argument(
+        "--data", metavar="PATH", required=required, help="a data file, or a benchmark's folder"
+    )
+    group.add_argument("--task", metavar="NAME", help=f"one of {', '.join(TASKS)}; by default your own data")
+    group.add_argument(
+        "--images", metavar="DIR", help="what image paths are relative to, if not the data file"
+    )
+    group.add_argument(
+        "--column", action="append", default=[], metavar="OURS=YOURS", help="renames a column: answer=label"
+    )
+    group.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUE",
+        help="keeps only the rows with this value",
+    )
+    group.add_argument("--answer-type", choices=ANSWER_TYPES, help="by default it follows from the answers")
+    group.add_argument(
+        "--synonyms",
+        type=Path,
+        metavar="PATH",
+        help="CHAIR's synonyms.txt, or the folder of Mementos' graphs",
+    )
+    group.add_argument("--bem", metavar="NAME_OR_FOLDER", help="the answer-equivalence model for WHOOPS!")
+    group = parser.add_argument_group("judge")
+    group.add_argument(
+        "--judge", metavar="MODEL", help="grades free answers: openai:NAME or hf:NAME_OR_FOLDER"
+    )
+    group.add_argument("--judge-base-url", metavar="URL", help="the judge's server")
+    group.add_argument(
+        "--judge-api-key-env", metavar="NAME", help="the variable that holds that server's key"
+    )
+    group.add_argument(
+        "--judge-param", action="append", default=[], metavar="KEY=VALUE", help="a setting of the judge"
+    )
+
+
+def data_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that the options stand for, apart from `data`, `images` and `judge`."""
+    return {
+        "task": args.task,
+        "columns": _pairs("--column", args.column, "answer=label"),
+        "where": _pairs("--where", args.where, "category=position"),
+        "answer_type": args.answer_type,
+        "synonyms": args.synonyms,
+        "bem": args.bem,
+    }
+
+
+def load_judge(args: argparse.Namespace) -> "Backend | None":
+    """An `openai:` judge with no server of its own uses the command's `--base-url` and key."""
+    if not args.judge:
+        return None
+    shares = args.judge_base_url is None and not args.judge.lower().startswith("hf:")
+    return load_model(
+        argparse.Namespace(
+            model=args.judge,
+            base_url=getattr(args, "base_url", None) if shares else args.judge_base_url,
+            api_key_env=args.judge_api_key_env or (getattr(args, "api_key_env", None) if shares else None),
+            param=args.judge_param,
+        )
+    )
+
+
+def _pairs(option: str, texts: list[str], example: str) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise InputError(f"{option} takes a pair such as {example}, not `{text}`")
+        if pairs.setdefault(name, value) != value:
+            raise InputError(f"{option} gives `{name}` twice")
+    return pairs

@@ -1,0 +1,99 @@
+"""A task's items: checked once, then streamed from their files as often as they are wanted."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.progress import progress
+from scaffoldlang.evaluation.data.cells import RowError, shown
+from scaffoldlang.evaluation.data.clusters import Linker
+from scaffoldlang.evaluation.data.problems import Problems
+from scaffoldlang.evaluation.data.source import Data, Source
+from scaffoldlang.evaluation.item import Item
+from scaffoldlang.evaluation.tasks.base import Task, TaskOptions
+from scaffoldlang.evaluation.tasks.registry import make_task
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Holds ids only. Iterating reads the data again, in its order."""
+
+    task: Task
+    source: Source
+    cluster_of: Mapping[str, str]
+    """Each item's id, in the data's order, and its cluster, which is named after its first item."""
+    digest: str
+    """Of all ids, questions, choices and truths, before any `select`. Images are not part of it."""
+
+    @classmethod
+    def read(cls, task: Task, source: Source) -> "Dataset":
+        problems, linker, digest = Problems(), Linker(), hashlib.sha256()
+        ids: dict[str, None] = {}
+        with progress(None, "row") as advance:
+            for row in filter(source.keeps, task.rows(source)):
+                with problems.at(row.where):
+                    for item in task.items(row):
+                        if item.id in ids:
+                            raise RowError(f"an earlier row has the id {shown(item.id)} too")
+                        linker.add(item)
+                        ids[item.id] = None
+                        digest.update(ascii((item.id, item.question, item.choices, item.truth)).encode())
+                advance(1)
+        problems.check()
+        if not ids:
+            wanted = " and ".join(f"`{name}` = {shown(value)}" for name, value in source.where.items())
+            raise InputError(f"{source}: no rows{f' with {wanted}' if wanted else ''}")
+        names = list(ids)
+        cluster_of = {name: names[root] for name, root in zip(names, linker.roots(), strict=True)}
+        return cls(task, source, cluster_of, digest.hexdigest())
+
+    def __len__(self) -> int:
+        return len(self.cluster_of)
+
+    def __iter__(self) -> Iterator[Item]:
+        left = len(self)
+        for row in filter(self.source.keeps, self.task.rows(self.source)):
+            try:
+                items = [item for item in self.task.items(row) if item.id in self.cluster_of]
+            except RowError as error:
+                raise InputError(f"{row.where}: {error}") from None
+            for item in items:
+                keys = {**row.keys, **item.keys}
+                yield replace(item, cluster=self.cluster_of[item.id], where=row.where, keys=keys)
+            if not (left := left - len(items)):
+                return
+        raise InputError(f"{self.source} changed while it was being read")
+
+    @property
+    def clusters(self) -> dict[str, list[str]]:
+        """The ids in each cluster."""
+        clusters: dict[str, list[str]] = {}
+        for item, cluster in self.cluster_of.items():
+            clusters.setdefault(cluster, []).append(item)
+        return clusters
+
+    def select(self, ids: Iterable[str]) -> "Dataset":
+        """The same data with only these items."""
+        wanted = set(ids)
+        return replace(self, cluster_of={i: cluster for i, cluster in self.cluster_of.items() if i in wanted})
+
+
+def load_data(
+    data: Data,
+    task: str | None = None,
+    *,
+    images: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    options: TaskOptions | None = None,
+    photos: bool = True,
+) -> Dataset:
+    """Reads `data` through, and raises one InputError that lists every row that cannot be used.
+
+    `columns` maps our names to the data's, `where` keeps the rows with the given values, and without
+    `photos` no image is looked for.
+    """
+    source = Source.of(data, images, columns, where, photos)
+    return Dataset.read(make_task(task, source, options or TaskOptions()), source)

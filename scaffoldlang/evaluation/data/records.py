@@ -1,0 +1,103 @@
+"""JSON, JSON Lines and Parquet, a record at a time."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from scaffoldlang.core.errors import InputError
+
+_LIST_KEYS = ("questions", "data", "items", "rows", "sentences", "results")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns what can go wrong in reading `path` into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f'{path}: not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)') from None
+
+
+def json_at(path: Path, prefix: str) -> Iterator[Any]:
+    """Streams the values under an ijson `prefix`, such as `annotations.item`, from a file of any size."""
+    return _stream(path, "items", prefix)
+
+
+def json_keys(path: Path) -> Iterator[str]:
+    """The keys of the file's top object under which an array stands."""
+    return (at for at, event, _ in _stream(path, "parse") if event == "start_array" and "." not in at)
+
+
+def _stream(path: Path, parser: str, *prefix: str) -> Iterator[Any]:
+    import ijson
+
+    with reading(path), path.open("rb") as file:
+        file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+        try:
+            yield from getattr(ijson, parser)(file, *prefix, use_float=True)
+        except ijson.JSONError as error:
+            reason = error.args[0] if isinstance(error.args[0], str) else "not UTF-8 text"
+            raise InputError(f"{path}: not valid JSON ({reason.partition(chr(10))[0]})") from None
+
+
+def read_json(path: Path) -> Iterator[tuple[str, Any]]:
+    """An array of records, an object that holds one, or JSON Lines: the content decides, not the suffix."""
+    with path.open(encoding="utf-8-sig") as file:
+        lines = (line for line in iter(lambda: file.readline(2**16), "") if line.strip())
+        first = next(lines, "").strip()
+    if first.startswith("["):
+        records = json_at(path, "item")
+    elif path.suffix.lower() == ".json" and (key := _list_key(path)):
+        records = json_at(path, f"{key}.item")
+    else:
+        yield from _read_lines(path)
+        return
+    for number, record in enumerate(records, 1):
+        yield f"row {number}", record
+
+
+def _list_key(path: Path) -> str | None:
+    """The key under which the file's one object holds its records. None for JSON Lines."""
+    with suppress(InputError):  # JSON Lines is not one JSON value, and is read next
+        return next((key for key in json_keys(path) if key in _LIST_KEYS), None)
+    return None
+
+
+def _read_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            if line.isspace():
+                continue
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                reason = getattr(error, "msg", "nested too deeply, or a number too long")
+                hint = "give an array of objects, or one object a line"
+                raise InputError(f"{path}, line {number}: not valid JSON ({reason}); {hint}") from None
+            yield f"line {number}", record
+
+
+def read_parquet(path: Path, *, images: bool) -> Iterator[tuple[str, Any]]:
+    """Reads a few rows at a time. Without `images`, the columns that hold bytes are not read at all."""
+    try:
+        import pyarrow
+        from pyarrow import parquet
+    except ImportError:
+        raise InputError(
+            'Parquet needs the `parquet` extra: pip install ".[parquet]" in the project'
+        ) from None
+    try:
+        with parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            heavy = {column.name for column in file.schema_arrow if "binary" in str(column.type)}
+            columns = [name for name in file.schema_arrow.names if images or name not in heavy]
+            batches = file.iter_batches(16 if images and heavy else 1024, columns=columns, use_threads=False)
+            records = (record for batch in batches for record in batch.to_pylist())
+            for number, record in enumerate(records, 1):
+                yield f"row {number}", dict.fromkeys(heavy) | record
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path}: not a readable Parquet file ({error})") from None

@@ -1,0 +1,60 @@
+"""Whether a short free answer is the right one: by its words, and else by a judge."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from scaffoldlang.core.message import Request
+from scaffoldlang.evaluation.data.cells import as_integer, as_text
+from scaffoldlang.evaluation.item import Item, Response
+from scaffoldlang.evaluation.tasks.base import INTEGER, YES_NO, Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.judging import rated, rating_request
+from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
+
+_TOKEN = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?|\w+|[^\w\s.,;:!?'\"()\[\]`\u2018\u2019\u201c\u201d-]")
+_YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
+
+
+def words(value: Any) -> tuple[str, ...]:
+    """Drops letter case, emphasis, punctuation and a leading article. Keeps signs, decimals and symbols."""
+    text = re.sub(r"\*+(\w[^*]*)\*+", r"\1", as_text(value).casefold())
+    tokens = [_same_spelling(token) for token in _TOKEN.findall(text)] or [text]
+    return tuple(tokens[1:] if len(tokens) > 1 and tokens[0] in ("a", "an", "the") else tokens)
+
+
+def _same_spelling(token: str) -> str:
+    return token.rstrip("0").rstrip(".") if "." in token else "gray" if token == "grey" else token
+
+
+def same_text(answer: Any, truth: Any) -> bool:
+    """Where the truth is yes, no or a whole number, the answer is read as one."""
+    if words(answer) == words(truth):
+        return True
+    if word := _YES_NO.get(" ".join(words(truth))):
+        return bool(YES_NO.parse(as_text(answer)) == word)
+    return (number := as_integer(truth)) is not None and INTEGER.parse(as_text(answer)) == number
+
+
+class ShortAnswers(Task):
+    """Accuracy. A judge, if there is one, decides the text answers that do not match word for word."""
+
+    judge: ClassVar = "optional"
+
+    def matches(self, item: Item, answer: Any) -> bool:
+        return same_text(answer, item.truth) if item.answer.type == "text" else bool(answer == item.truth)
+
+    def judge_request(self, item: Item, response: Response) -> Request | None:
+        doubtful = response.ok and item.answer.type == "text" and not self.matches(item, response.answer)
+        return rating_request(item, response, halves=False) if doubtful and self.options.judged else None
+
+    def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
+        if verdict is not None and self.judge_request(item, response):
+            return rated(verdict, halves=False)
+        return {"score": float(response.ok and self.matches(item, response.answer))}
+
+    def tally(self, grades: Sequence[Grade]) -> Counts:
+        return super().tally(grades) | sums(grades, "unjudged")
+
+    def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        unjudged = {"unjudged_rate": ratio(totals["unjudged"], totals["n"])} if self.options.judged else {}
+        return super().formulas(totals) | unjudged

@@ -1,0 +1,63 @@
+"""POPE (Li et al. 2023): is this object in the image?"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from scaffoldlang.evaluation.data.coco import coco_images
+from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
+from scaffoldlang.evaluation.data.row import Row
+from scaffoldlang.evaluation.data.source import Source
+from scaffoldlang.evaluation.item import Item, Response
+from scaffoldlang.evaluation.tasks.base import YES_NO, Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.metrics import Number, ratio, retrieval, sums
+
+_SUBSET = re.compile("random|popular|adversarial")
+
+
+class Pope(Task):
+    name = "pope"
+
+    def prepare(self, source: Source) -> None:
+        self._several = len(source.glob("*pope_*.json*")) > 1
+
+    def rows(self, source: Source) -> Iterator[Row]:
+        return source.rows("*pope_*.json*")
+
+    def saved_replies(self, source: Source) -> Iterator[SavedReply]:
+        """A folder holds one file for each subset, in the order of the questions' files."""
+        return saved_replies(source.rows("*.jsonl"))
+
+    def items(self, row: Row) -> Iterator[Item]:
+        stem = row.file.stem if row.file else ""
+        subsets = _SUBSET.findall(row.text("category", default=stem))
+        number = row.text("id", "index", "question_id", default=str(row.number))
+        yield Item(
+            id=f"{stem}:{number}" if self._several else number,  # each file counts from 1
+            question=row.text("question", "text"),
+            answer=YES_NO,
+            truth=row.yes_no("label", "answer"),
+            images=coco_images(row),
+            categories=tuple(dict.fromkeys(subsets)),
+        )
+
+    def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
+        """No answer is the wrong answer: a false positive where the truth is no, else a false negative."""
+        right = response.ok and response.answer == item.truth
+        outcome = ("tp" if right else "fn") if item.truth == "yes" else ("tn" if right else "fp")
+        return {"score": float(right), outcome: 1, "yes": int(response.ok and response.answer == "yes")}
+
+    def tally(self, grades: Sequence[Grade]) -> Counts:
+        return sums(grades, "tp", "fp", "tn", "fn", "yes")
+
+    def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        return {
+            "accuracy": ratio(totals["tp"] + totals["tn"], totals["n"]),
+            **retrieval(totals["tp"], totals["fp"], totals["fn"]),
+            "yes_ratio": ratio(totals["yes"], totals["n"]),
+        }
+
+    def metrics(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        metrics = super().metrics(totals)
+        if each := [value for name, value in metrics.items() if name.endswith("/f1")]:
+            metrics["mean_f1"] = sum(each[1:], each[0]) / len(each)
+        return metrics

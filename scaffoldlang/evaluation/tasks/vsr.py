@@ -1,0 +1,28 @@
+"""Visual Spatial Reasoning (Liu, Emerson and Collier 2023): is a spatial statement true of the photo?"""
+
+from collections.abc import Iterator
+
+from scaffoldlang.evaluation.data.coco import coco_images
+from scaffoldlang.evaluation.data.row import Row
+from scaffoldlang.evaluation.data.source import Source
+from scaffoldlang.evaluation.item import Item
+from scaffoldlang.evaluation.tasks.base import YES_NO, Task
+
+
+class Vsr(Task):
+    name = "vsr"
+    words_questions = True
+
+    def rows(self, source: Source) -> Iterator[Row]:
+        return source.rows("test.jsonl")
+
+    def items(self, row: Row) -> Iterator[Item]:
+        caption = row.text("caption")
+        yield Item(
+            id=row.id,
+            question=f'Is this statement true of the image? "{caption}"',
+            answer=YES_NO,
+            truth=row.yes_no("label"),
+            images=coco_images(row),
+            fields={"caption": caption, "relation": row.text("relation", default="")},
+        )
