@@ -21,7 +21,7 @@ from scaffoldlang.evaluation.tasks.metrics import ratio, retrieval
 def _chances(rng: np.random.Generator, clusters: int, lifts: Array) -> Array:
     """Arms x clusters. An image is easy or hard for all arms, and suits some arms more than others."""
     logits = 1 + rng.normal(0, 1.5, clusters) + rng.normal(0, 0.7, (len(lifts), clusters)) + lifts[:, None]
-    return 1 / (1 + np.exp(-logits))
+    return np.asarray(1 / (1 + np.exp(-logits)))
 
 
 def _single(rng: np.random.Generator, clusters: int, lifts: Array) -> Array:

@@ -13,6 +13,8 @@ from scipy import ndimage
 
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Box
+from scaffoldlang.evaluation.data.dataset import load_data
+from scaffoldlang.evaluation.item import Response
 from scaffoldlang.evaluation.synth import KINDS, Synthetic, synth
 
 HUES = {"red": 0, "yellow": 60, "green": 120, "blue": 230, "purple": 280}
@@ -69,6 +71,29 @@ def test_files_hold_the_stated_objects(kind, tmp_path):
             with Image.open(tmp_path / record[f"image{suffix}"]) as image:
                 assert seen(image) == stated(record[f"boxes{suffix}"])
                 assert image.tobytes() == Synthetic(kind).record(index)[f"image{suffix}"].tobytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer_type"),
+    [
+        ("scene", "list"),
+        ("rows", "text"),
+        ("counting", "integer"),
+        ("search", "yes_no"),
+        ("spatial", "choice"),
+        ("differences", "list"),
+        ("targets", "point"),
+        ("attribute", "text"),
+    ],
+)
+def test_a_set_is_graded_with_no_task_named(kind, answer_type, tmp_path):
+    data = load_data(synth(kind, tmp_path, n=2))
+    assert len(data.clusters) == 2
+    for index, item in enumerate(data):
+        right = Synthetic(kind).item(index).answer
+        assert item.answer.type == answer_type
+        assert data.task.grade(item, Response("ok", right))["score"] == 1
+        assert set(item.fields) <= {"id", "question", "choices", "task", "thing", "row"}
 
 
 def test_a_scene_lists_its_objects_each_once():
