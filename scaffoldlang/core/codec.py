@@ -1,8 +1,9 @@
 """Encoding pixels so that thin lines and small labels stay sharp."""
 
 import io
+import os
 import zlib
-from typing import Any
+from typing import IO, Any
 
 from PIL import Image
 
@@ -13,14 +14,22 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "png": {"compress_level": 1, "compress_type": zlib.Z_RLE},
     "jpeg": {"quality": 95, "subsampling": 0},
     "webp": {"lossless": True, "method": 0, "quality": 0},
+    "tiff": {},
+    "bmp": {},
 }
 _MAX_SIDE = {"jpeg": 65500, "webp": 16383}
 
 
 def encode(image: Image.Image, image_format: str) -> bytes:
-    """`image` as a `png`, `jpeg` or `webp` file."""
+    """`image` as a `png`, `jpeg`, `webp`, `tiff` or `bmp` file."""
     if max(image.size) > (most := _MAX_SIDE.get(image_format, 2**31)):
         raise InputError(f"{image_format.upper()} holds at most {most} px a side; use PNG")
-    buffer = io.BytesIO()
-    image.save(buffer, image_format, **_OPTIONS[image_format])
-    return buffer.getvalue()
+    with _buffer() as buffer:
+        image.save(buffer, image_format, **_OPTIONS[image_format])
+        buffer.seek(0)
+        return buffer.read()
+
+
+def _buffer() -> IO[bytes]:
+    """Pillow lets other threads run only while it encodes into a real file; Linux has those in memory."""
+    return os.fdopen(os.memfd_create("picture"), "w+b") if hasattr(os, "memfd_create") else io.BytesIO()

@@ -1,7 +1,7 @@
 """The errors that users see, and the places in a spec that they point to."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -76,6 +76,11 @@ class SpecError(InputError):
     def __init__(self, *diagnostics: Diagnostic) -> None:
         self.diagnostics = tuple(dict.fromkeys(diagnostics))
         super().__init__("\n".join(map(str, self.diagnostics)))
+
+    def in_variant(self, name: str) -> "SpecError":
+        """The same error, saying which variant of a space it arose in."""
+        named = (replace(each, message=f"{each.message} (in {name})") for each in self.diagnostics)
+        return type(self)(*named) if name else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.diagnostics

@@ -16,7 +16,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import PictureError
-from scaffoldlang.core.geometry import Size
+from scaffoldlang.core.geometry import Box, Size
+from scaffoldlang.core.shapes import Rgb
 
 MAX_PIXELS = 120_000_000
 WireFormat = Literal["jpeg", "png"]
@@ -46,6 +47,7 @@ class Picture:
         self.image = image
         self._digest = ""
         self._urls: dict[str, str] = {}
+        self._placed: tuple[object, Picture] | None = None
 
     @property
     def size(self) -> Size:
@@ -59,6 +61,25 @@ class Picture:
             digest.update(self.image.tobytes())
             self._digest = digest.hexdigest()
         return self._digest
+
+    def placed(self, window: Box, view: Box, size: Size, background: Rgb) -> "Picture":
+        """A canvas of `size` on which `window` of this picture fills `view`.
+
+        The last one is kept, since the variants of a space mostly ask for the same.
+        """
+        if window == view == (0, 0, *size) and size == self.size:
+            return self
+        key, last = (window, view, size, background), self._placed
+        if last and last[0] == key:
+            return last[1]
+        inner = round(view.width), round(view.height)
+        image = self.image.resize(inner, Image.Resampling.BICUBIC, window, reducing_gap=2)
+        if inner != size:
+            canvas = Image.new("RGB", size, background)
+            canvas.paste(image, view.pixels())
+            image = canvas
+        self._placed = key, (picture := Picture(image))
+        return picture
 
     def data_url(self, image_format: WireFormat = "jpeg") -> str:
         if image_format not in self._urls:

@@ -1,0 +1,1 @@
+"""Frames to pixels, SVG and PDF. Renderers know the primitives of `core.shapes` and no mark."""

@@ -1,0 +1,1 @@
+"""The `scaffoldc` command: arguments and printing. One module for each command."""

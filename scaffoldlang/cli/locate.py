@@ -1,0 +1,35 @@
+"""`scaffoldc locate`: turns the labels or coordinates in a text into source pixels."""
+
+import argparse
+import json
+import sys
+
+from scaffoldlang.cli.inputs import find_images
+from scaffoldlang.cli.model_options import add_model_options
+from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_profile, load_spec
+from scaffoldlang.core.geometry import tidy
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a .scaf file or a preset's name")
+    parser.add_argument(
+        "images", metavar="IMAGE", nargs="+", help="the picture; several are frames of one input"
+    )
+    parser.add_argument("text", metavar="TEXT", help="a model's reply")
+    add_json_option(parser)
+    add_spec_options(parser)
+    add_model_options(parser, required=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    spec, images = load_spec(args.spec, args), find_images(args.images)
+    out = spec.compile(images, seed=args.seed, marks=load_marks(args), profile=load_profile(args))
+    matches = out.locate(args.text)
+    if args.json:
+        print(json.dumps({"matches": [match.to_json() for match in matches]}))
+        return 0
+    for match in matches:
+        print(f"{match.label}  point {tidy(match.point)}  region {tidy(match.region)}")
+    if not matches:
+        print("the text names no place on this picture", file=sys.stderr)
+    return 0

@@ -1,0 +1,181 @@
+"""`scaffoldc SPEC IMAGE...`: writes overlays and prints prompts."""
+
+import argparse
+import json
+import math
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from scaffoldlang.cli.inputs import find_images
+from scaffoldlang.cli.main import report
+from scaffoldlang.cli.model_options import add_model_options
+from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_profile, load_spec
+from scaffoldlang.cli.outputs import DEFAULT_FOLDER, Task, plan
+from scaffoldlang.compiler.compiled import Compiled
+from scaffoldlang.compiler.spec import Spec
+from scaffoldlang.core.codec import encode
+from scaffoldlang.core.errors import InputError, PictureError, ScaffoldError, SpecError
+from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.parallel import cores, parallel_map
+from scaffoldlang.core.picture import Picture, read_picture
+from scaffoldlang.core.profile import Profile
+from scaffoldlang.core.progress import progress
+from scaffoldlang.marks.regions import Region
+from scaffoldlang.renderers.contact import Tile, contact_sheet, tile
+from scaffoldlang.renderers.formats import FORMATS, format_of
+from scaffoldlang.renderers.raster import overlay
+
+MAX_RENDERED = 256
+MAX_SPACE_SECONDS = 3
+"""Of processor time, to lay out all variants on one image."""
+MAX_SPACE_PIXELS = 250_000_000
+"""That all variants together may add to one image."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a .scaf file or a preset's name")
+    parser.add_argument("images", metavar="IMAGE", nargs="+", help="pictures, or folders of them")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="PATH",
+        help="a file, whose suffix picks the format, or a folder, where inputs keep theirs "
+        f"(default: NAME.scaf.SUFFIX here, or {DEFAULT_FOLDER}/ for several)",
+    )
+    parser.add_argument("-q", "--question", default="", metavar="TEXT", help="the question for the prompt")
+    parser.add_argument(
+        "--together", action="store_true", help="the images are frames of one input, not a batch"
+    )
+    parser.add_argument("--format", choices=[suffix[1:] for suffix in FORMATS], help="for files in a folder")
+    parser.add_argument("--no-photo", action="store_true", help="SVG or PDF of the marks alone")
+    parser.add_argument("-j", "--jobs", type=int, metavar="N", help="how many cores to use (default: all)")
+    add_json_option(parser)
+    add_spec_options(parser)
+    add_model_options(parser, required=False)
+
+
+class Done(NamedTuple):
+    printed: list[tuple[str, str]]
+    """For each variant, its name and what goes to standard output."""
+    error: ScaffoldError | None = None
+
+
+@dataclass(frozen=True)
+class Renderer:
+    space: Spec
+    variants: list[Spec]
+    question: str
+    seed: int
+    marks: tuple[Region, ...] | None
+    profile: Profile
+    photo: bool
+    as_json: bool
+    threads: int
+
+    def __call__(self, task: Task) -> Done:
+        try:
+            compiled = self._compile([read_picture(path) for path in task.images])
+            printed = [
+                (spec.name, self._text(spec, *each))
+                for spec, *each in zip(self.variants, compiled, task.outputs, strict=True)
+            ]
+
+            def write(index: int) -> Tile | None:
+                out, compiled[index] = (
+                    compiled[index],
+                    compiled[0],
+                )  # its pixels go as soon as they are written
+                return self._write(out, self.variants[index], task.outputs[index], bool(task.sheet))
+
+            tiles = list(parallel_map(write, range(len(compiled)), self.threads))
+            if task.sheet:
+                sheet = contact_sheet([each for each in tiles if each])
+                write_whole(Path(task.sheet), encode(sheet, format_of(Path(task.sheet))))
+        except ScaffoldError as error:
+            return Done([], error)
+        return Done(printed)
+
+    def _compile(self, pictures: list[Picture]) -> list[Compiled]:
+        """All variants are laid out before any is written."""
+        compiled, added, start = list[Compiled](), 0, time.thread_time()
+        for spec in self.variants:
+            if time.thread_time() - start > MAX_SPACE_SECONDS * len(
+                pictures
+            ) or added > MAX_SPACE_PIXELS * len(pictures):
+                self.space.limit_variants(len(compiled), "they are too much work to render at once")
+            try:
+                out = spec.compile(
+                    pictures, self.question, seed=self.seed, marks=self.marks, profile=self.profile
+                )
+                _ = out.prompt
+            except SpecError as error:
+                raise error.in_variant(spec.name if spec.variant else "") from None
+            added += sum(max(0, math.prod(f.size) - 2 * math.prod(f.source.size)) for f in out.scene.frames)
+            compiled.append(out)
+        return compiled
+
+    def _text(self, spec: Spec, out: Compiled, outputs: tuple[str, ...]) -> str:
+        if not self.as_json:
+            return out.prompt
+        frames = [
+            {"output": path} | frame.to_json() for path, frame in zip(outputs, out.scene.frames, strict=True)
+        ]
+        return json.dumps({"variant": spec.variant, "prompt": out.prompt, "frames": frames})
+
+    def _write(self, out: Compiled, spec: Spec, outputs: tuple[str, ...], tiled: bool) -> Tile | None:
+        for frame, path in enumerate(outputs):
+            out.save(path, frame, self.photo)
+        caption = [
+            str(value) if key == "variant" else f"{key}: {value}" for key, value in spec.variant.items()
+        ]
+        return tile(overlay(out.scene.frames[0]), caption) if tiled else None
+
+
+def run(args: argparse.Namespace) -> int:
+    space = load_spec(args.spec, args)
+    space.limit_variants(MAX_RENDERED, f"at most {MAX_RENDERED} are rendered at once")
+    variants, images = list(space.variants()), find_images(args.images)
+    inputs = [images] if args.together else [[image] for image in dict.fromkeys(images)]
+    keep = [Path(args.spec), *filter(None, [args.marks])]
+    tasks = plan(inputs, [spec.variant for spec in variants], args.output, args.format, keep)
+    if args.no_photo and format_of(Path(tasks[0].outputs[0][0])) not in ("svg", "pdf"):
+        raise InputError("--no-photo needs SVG or PDF output")
+    jobs = args.jobs or cores()
+    threads = max(1, jobs // len(tasks))
+    marks, profile = load_marks(args), load_profile(args)
+    render = Renderer(
+        space, variants, args.question, args.seed, marks, profile, not args.no_photo, args.json, threads
+    )
+
+    status, failed, last = 0, 0, None
+    with progress(len(tasks), "image") as advance:
+        for task, done in zip(tasks, parallel_map(render, tasks, jobs, processes=True), strict=True):
+            advance(1)
+            if done.error:
+                if len(tasks) > 1 and not isinstance(done.error, PictureError):
+                    print(f"{task.images[0]}:", file=sys.stderr)
+                status, failed = max(status, report(done.error)), failed + 1
+            for name, text in done.printed:
+                if len(variants) > 1 and not args.json:
+                    print(f"--- {name}", file=sys.stderr)
+                # A batch mostly shares one prompt, which is printed once.
+                if text and (args.json or len(variants) > 1 or text != last):
+                    print(last := text, flush=len(variants) > 1)
+    if failed < len(tasks):
+        _summarise(tasks, failed)
+    return status
+
+
+def _summarise(tasks: list[Task], failed: int) -> None:
+    first = tasks[0]
+    files = (len(tasks) - failed) * len(first.outputs) * len(first.images)
+    what = (
+        first.outputs[0][0]
+        if files == len(tasks) == 1
+        else f"{files} overlays in {Path(first.outputs[0][0]).parent}/"
+    )
+    sheet = f" and the contact sheet {first.sheet}" if first.sheet and len(tasks) == 1 else ""
+    print(f"wrote {what}{sheet}{f'; {failed} of {len(tasks)} inputs failed' * bool(failed)}", file=sys.stderr)

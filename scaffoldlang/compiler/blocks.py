@@ -1,0 +1,103 @@
+"""The blocks that are not marks, and one variant's settings as typed values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.core.length import Length
+from scaffoldlang.core.settings import Block, Color, Conflict, Gap, Side, Switch, Takes, Template, whole
+from scaffoldlang.marks import KINDS
+from scaffoldlang.marks.base import Mark
+
+
+class Canvas(Block):
+    """How the picture is prepared: turned upright, resized, then padded. Marks are drawn afterwards."""
+
+    kind = "canvas"
+
+    max_side: Side | Literal["none"] = Field(
+        "none", description="Shrinks the picture until no side of the canvas, margins included, is longer."
+    )
+    min_side: Side | Literal["none"] = Field(
+        "none", description="Enlarges the picture until its shorter side is this long. `max_side` wins."
+    )
+    margin: Gap = Field(Length(0, "px"), description="Added on all four sides.")
+    background: Color = Field("white", description="The colour of margins and gutters.")
+
+    def conflicts(self) -> Iterator[Conflict]:
+        if self.min_side != "none" and self.max_side != "none" and self.min_side > self.max_side:
+            yield Conflict("min_side", "`min_side` is larger than `max_side`")
+
+
+def _image_list(value: object) -> object:
+    images = (value,) if isinstance(value, str) else value
+    if isinstance(images, tuple) and len(set(images)) < len(images):
+        raise ValueError("an image is listed twice")
+    return images
+
+
+class Prompt(Block):
+    """The messages. `system`, `user` and `guide` are templates."""
+
+    kind = "prompt"
+    templates = ("system", "user", "guide")
+
+    system: Literal["none"] | Template = Field("none", description="The system message.")
+    user: Literal["auto"] | Template = Field(
+        "auto",
+        description="The user message. `auto` is the guide (unless `system` shows it) and the question. "
+        "The question and the answer's instruction are appended if no template shows them.",
+    )
+    images: Annotated[
+        tuple[Literal["original", "overlay"], ...],
+        BeforeValidator(_image_list),
+        Takes("a list of `original` and `overlay`", ("original", "overlay")),
+    ] = Field(
+        ("overlay",),
+        description="Which pictures are sent. Originals come first, on the same canvas as their overlays.",
+    )
+    guide: Literal["auto", "none"] | Template = Field(
+        "auto", description="The explanation of the marks. `auto` writes it from the marks as laid out."
+    )
+    cot: Literal["before", "after", "none"] = Field(
+        "none", description="Asks for step-by-step reasoning, before or after the user's text."
+    )
+
+
+class Zoom(Block):
+    """Asks where to look, crops the full-resolution source there, and asks again."""
+
+    kind = "zoom"
+
+    steps: Annotated[int, whole(0, 8), Takes("a whole number from 0 to 8")] = Field(
+        1, description="How many crops. The model is called `steps` + 1 times."
+    )
+    radius: Annotated[float, Field(strict=True, ge=0, le=100), Takes("a number from 0 to 100")] = Field(
+        1,
+        description="How many cells the crop reaches each way from a named point. "
+        "It always holds the named regions, so 0 crops to just those.",
+    )
+    size: Side = Field(512, description="A crop is enlarged until its shorter side is this long.")
+    show: Literal["plain", "overlay", "regrid"] = Field(
+        "regrid",
+        description="What a crop carries: marks laid out afresh (`regrid`), those it had before "
+        "(`overlay`), or none (`plain`; crops before the last are regridded).",
+    )
+    history: Switch = Field(True, description="Whether earlier turns are sent again with each crop.")
+
+
+BLOCKS: dict[str, type[Block]] = {"canvas": Canvas, **KINDS, "prompt": Prompt, "answer": Answer, "zoom": Zoom}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One variant, with inheritance and defaults applied."""
+
+    canvas: Canvas
+    marks: tuple[Mark, ...]
+    prompt: Prompt
+    answer: Answer | None
+    zoom: Zoom | None

@@ -1,0 +1,266 @@
+"""A spec compiled for one input: one turn's overlay, prompt and decoder, and the way to the next."""
+
+import html
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from scaffoldlang.compiler.answers import Answer, Format
+from scaffoldlang.compiler.blocks import Settings
+from scaffoldlang.compiler.guide import mark_facts, write_guide
+from scaffoldlang.compiler.layout import Laid, Shot, Stage, lay_out
+from scaffoldlang.compiler.pointing import point_out
+from scaffoldlang.compiler.prompt import PromptFault, Script, Wording
+from scaffoldlang.compiler.resolve import place_of, template_diagnostic
+from scaffoldlang.compiler.result import Result
+from scaffoldlang.compiler.zoom import zoom_in
+from scaffoldlang.core.errors import Diagnostic, InputError, LayoutError, SpecError
+from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.lazy import lazy
+from scaffoldlang.core.message import Message, Reply, Request, Usage, to_openai
+from scaffoldlang.core.picture import Picture
+from scaffoldlang.core.scene import Anchor, Scene
+from scaffoldlang.language.document import Layer
+from scaffoldlang.marks.sheet import Unfit
+from scaffoldlang.renderers.formats import format_of, to_bytes
+from scaffoldlang.renderers.raster import overlay
+
+_LOOK_FIRST = (
+    "Do not answer yet. First find the part of the picture that matters, so that it can be enlarged."
+)
+_CROPPED = "Here is an enlarged crop of the part of the picture that matters."
+
+
+@dataclass(frozen=True)
+class Job:
+    """What stays the same through all turns."""
+
+    layer: Layer
+    settings: Settings
+    stage: Stage
+    answer: Answer | None
+    question: str
+    choices: tuple[str, ...] | None
+    item: Mapping[str, Any]
+
+    @contextmanager
+    def blaming_the_spec(self) -> Iterator[None]:
+        """Turns what the layers below raise into errors with a place."""
+        try:
+            yield
+        except Unfit as unfit:
+            place = place_of(self.layer, unfit.kind, unfit.key)
+            raise LayoutError(Diagnostic(unfit.message, place, unfit.hint)) from None
+        except PromptFault as failed:
+            if (section := self.layer.get(failed.kind)) and failed.key in section.settings:
+                raise SpecError(
+                    template_diagnostic(section.settings[failed.key].options[0], failed.fault)
+                ) from None
+            raise InputError(failed.fault.message) from None
+
+
+class Turn(NamedTuple):
+    request: Request
+    reply: Reply
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compiled:
+    """Immutable, and safe to share between threads. Pixels and text are made when first asked for."""
+
+    _job: Job
+    _laid: tuple[Laid, ...]
+    _marked: tuple[Laid, ...]
+    """The latest layout with marks, for templates to read when a crop has none."""
+    _step: int = 0
+    turns: tuple[Turn, ...] = ()
+    """The turns that have been answered."""
+    _result: Result | None = None
+
+    @classmethod
+    def start(cls, job: Job, shots: Sequence[Shot]) -> "Compiled":
+        with job.blaming_the_spec():
+            laid = tuple(lay_out(shot, job.stage) for shot in shots)
+        return cls(job, laid, laid)
+
+    # The picture.
+
+    @lazy
+    def scene(self) -> Scene:
+        return Scene(tuple(each.frame for each in self._laid))
+
+    @property
+    def enlarged(self) -> float:
+        """By how much the pictures had to be enlarged for their labels to fit."""
+        return max((each.enlarged for each in self._laid), default=1)
+
+    @lazy
+    def images(self) -> list[Image.Image]:
+        """The overlay of each image. They are yours to change: the messages hold their own."""
+        return [overlay(frame) for frame in self.scene.frames]
+
+    @property
+    def image(self) -> Image.Image:
+        """The overlay of the first image."""
+        return self.images[self._frame(0)]
+
+    def _frame(self, frame: int) -> int:
+        if not 0 <= frame < len(self._laid):
+            raise InputError(f"there is no frame {frame}: this input has {len(self._laid)}, counted from 0")
+        return frame
+
+    def encode(self, file_format: str, frame: int = 0, photo: bool = True) -> bytes:
+        """One overlay as a `png`, `jpeg`, `webp`, `svg` or `pdf` file."""
+        return to_bytes(self.scene.frames[self._frame(frame)], file_format, photo)
+
+    def svg(self, frame: int = 0, photo: bool = True) -> str:
+        """One overlay as self-contained SVG; without the `photo`, the marks alone."""
+        return self.encode("svg", frame, photo).decode()
+
+    def save(self, path: str | os.PathLike[str], frame: int = 0, photo: bool = True) -> None:
+        """Writes one overlay in the format that the suffix names."""
+        write_whole(Path(path), self.encode(format_of(Path(path)), frame, photo))
+
+    # The prompt.
+
+    @property
+    def _locating(self) -> bool:
+        """This turn asks where to zoom."""
+        zoom = self._job.settings.zoom
+        return bool(zoom and self._laid and self._step < zoom.steps)
+
+    @lazy
+    def _format(self) -> Format:
+        answer = self._job.answer or Answer()
+        named = [d.mark for each in self._laid for d in each.drawings if d.mark.names_places and d.tags]
+        nouns = tuple(dict.fromkeys(mark.noun for mark in named))
+        if self._locating and not (answer.type == "box" or answer.extremes):
+            answer = answer.model_copy(update={"type": "list", "of": "point", "per_label": False})
+        elif self._locating:
+            answer = answer.model_copy(update={"type": "box", "per_label": False})
+        pixel_labels = any(mark.labels == "pixel" for mark in named)
+        return Format(answer, self.scene, nouns, self._job.choices, pixel_labels)
+
+    @lazy
+    def _wording(self) -> Wording:
+        job, zoom = self._job, self._job.settings.zoom
+        instruction, own = "", None
+        if self._locating:
+            instruction = f"{_LOOK_FIRST} {self._format.instruction()}"
+        elif job.answer:
+            instruction = self._format.instruction()
+            own = {"auto": None, "none": ""}.get(job.answer.instruction, job.answer.instruction)
+        script = Script(
+            prompt=job.settings.prompt,
+            question=job.question,
+            choices=job.choices,
+            item=job.item,
+            facts=mark_facts(self._marked),
+            guide=write_guide(self._laid, job.settings.prompt.images),
+            instruction=instruction,
+            own_instruction=own,
+            opening=_CROPPED if self._step else "",
+            continues=bool(self._step and zoom and zoom.history),
+        )
+        with job.blaming_the_spec():
+            return script.write()
+
+    @property
+    def prompt(self) -> str:
+        """This turn's text: the system message, if any, then the user's."""
+        return "\n\n".join(filter(None, self._wording))
+
+    @lazy
+    def request(self) -> Request:
+        """The messages of this turn, with pictures as pixels."""
+        wanted, frames, (system, user) = self._job.settings.prompt.images, self.scene.frames, self._wording
+        marked = any(each.drawings for each in self._laid)
+        parts: list[str | Picture] = []
+        if "original" in wanted or (wanted and not marked):
+            parts += [frame.prepared for frame in frames]
+        if "overlay" in wanted and marked:
+            parts += [Picture(overlay(frame)) for frame in frames]
+        earlier: Request = (Message("system", (system,)),) if system else ()
+        zoom = self._job.settings.zoom
+        if self._step and zoom and zoom.history:
+            last = self.turns[self._step - 1]
+            earlier = (*last.request, Message("assistant", (last.reply.text,)))
+        return (*earlier, Message("user", (*parts, user) if user else tuple(parts)))
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The request as OpenAI chat messages."""
+        return to_openai(self.request)
+
+    # The reply.
+
+    def locate(self, text: str) -> list[Anchor]:
+        """The places that `text` names, in pixels of the upright source."""
+        return self._format.locate(text)
+
+    @property
+    def done(self) -> bool:
+        return self._result is not None
+
+    @property
+    def result(self) -> Result:
+        if self._result is None:
+            raise InputError("there is no result yet: call `out = out.next(reply)` until `out.done`")
+        return self._result
+
+    def next(self, reply: str | Reply | None) -> "Compiled":
+        """The turn that follows the model's `reply` to this one. None counts as a refusal."""
+        if self.done:
+            raise InputError("the conversation is over; read `result`")
+        if not isinstance(reply, str | Reply | None):
+            raise InputError(f"a reply is the model's text, not a {type(reply).__name__}")
+        if not isinstance(reply, Reply):
+            reply = Reply("", "refused", "the reply has no text") if reply is None else Reply(reply)
+        turns = (*self.turns, Turn(self.request, reply))
+        ending = Result(
+            reply.status, None, reply.text, (), reply.detail, sum((t.reply.usage for t in turns), Usage())
+        )
+        if reply.status == "ok":
+            value, matches = self._format.read(reply.text)
+            if self._locating and matches:
+                try:
+                    return self._zoomed(matches, turns)
+                except LayoutError as error:
+                    ending = replace(ending, status="failed", detail=error.diagnostics[0].message)
+            elif self._locating or value is None:
+                what = (
+                    "place to zoom in on" if self._locating else f"readable {self._format.answer.type} answer"
+                )
+                ending = replace(ending, status="unparsed", detail=f"the reply gives no {what}")
+            else:
+                ending = replace(ending, answer=value, matches=tuple(matches))
+        return replace(self, turns=turns, _result=ending)
+
+    def _zoomed(self, places: Sequence[Anchor], turns: tuple[Turn, ...]) -> "Compiled":
+        job, zoom, step = self._job, self._job.settings.zoom, self._step + 1
+        assert zoom
+        bare = zoom.show == "plain" and step == zoom.steps
+        stage = replace(job.stage, enlarge=1, marks=() if bare else job.stage.marks)
+        with job.blaming_the_spec():
+            laid = tuple(
+                lay_out(shot, stage) for shot in zoom_in([each.shot for each in self._laid], places, zoom)
+            )
+        return Compiled(job, laid, self._marked if bare else laid, step, turns)
+
+    def pointed(self) -> Image.Image:
+        """The source image, with the places that the result names drawn on it."""
+        self._frame(0)
+        return point_out(self.scene, self.result, self._format.answer)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join("{} x {}".format(*frame.size) for frame in self.scene.frames)
+        return f"<Compiled {sizes}: {len(self.scene.anchors)} anchors{', done' * self.done}>"
+
+    def _repr_html_(self) -> str:
+        tags = "".join(f'<img alt="overlay" src="{Picture(image).data_url()}">' for image in self.images)
+        return f'<div>{tags}<pre style="white-space: pre-wrap">{html.escape(self.prompt)}</pre></div>'

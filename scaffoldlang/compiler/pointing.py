@@ -1,0 +1,30 @@
+"""A picture of where an answer points."""
+
+from PIL import Image
+
+from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.compiler.result import Result
+from scaffoldlang.core.geometry import Box
+from scaffoldlang.core.scene import Scene
+from scaffoldlang.core.shapes import WHITE, Disc, Line, Shape
+from scaffoldlang.renderers.raster import draw
+
+_RED = (230, 25, 60)
+
+
+def point_out(scene: Scene, result: Result, answer: Answer) -> Image.Image:
+    """The whole source that the first match lies on, with a box round each region and a dot on each point."""
+    index = result.matches[0].frame if result.matches else scene.frames[0].index
+    source = next(frame.source for frame in scene.frames if frame.index == index)
+    matches = [match for match in result.matches if match.frame == index]
+    boxes, points = [match.region for match in matches], [match.point for match in matches]
+    if matches and answer.type == "point":
+        points = [result.answer]
+    elif matches and answer.type == "box":
+        boxes, points = [Box(*result.answer)], []
+    width = max(2, round(max(source.size) / 300))
+    shapes: list[Shape] = []
+    for color, extra in ((WHITE, max(1, width // 2)), (_RED, 0)):
+        shapes += (Line((*box.corners, box.corners[0]), width + 2 * extra, color) for box in boxes)
+        shapes += (Disc(int(x), int(y), 2.5 * width + extra, color) for x, y in points)
+    return draw(source.image, shapes)

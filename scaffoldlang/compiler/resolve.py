@@ -1,0 +1,180 @@
+"""From a document to typed settings, with every error of meaning found at once."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.compiler.blocks import BLOCKS, Canvas, Prompt, Settings, Zoom
+from scaffoldlang.compiler.guide import EXTRA_FACTS
+from scaffoldlang.compiler.prompt import NAMES
+from scaffoldlang.compiler.template import TemplateFault, compile_template
+from scaffoldlang.core.errors import Diagnostic, Span, SpecError, suggest
+from scaffoldlang.core.settings import Block, Conflict
+from scaffoldlang.language.document import Document, Layer, Section
+from scaffoldlang.language.syntax import Setting, Value
+from scaffoldlang.marks import KINDS
+from scaffoldlang.marks.base import Mark
+
+B = TypeVar("B", bound=Block)
+# What people type, and the key that they mean, where the two are not spelt alike.
+_MEANT = {
+    "columns": "cols",
+    "width": "line_width",
+    "thickness": "line_width",
+    "size": "font_size",
+    "rows": "count",
+}
+_MEANT |= {"cols": "count", "outline": "casing", "alpha": "opacity", "text": "user", "noise": "jitter"}
+_UNSEEN = {"guide": ("guide", "instruction", "brackets"), "instruction": ("instruction", "brackets")}
+
+
+def check_values(document: Document) -> Iterator[Diagnostic]:
+    """Every block, key and alternative on its own. This takes no longer for a larger space."""
+    for layer in (document.base, *document.variants.values()):
+        for kind, section in layer.items():
+            if kind not in BLOCKS:
+                hint = suggest(kind, [*BLOCKS, "variant", "extends"])
+                yield Diagnostic(f"unknown block `{kind}`", section.span, hint)
+                continue
+            for setting in section.settings.values():
+                yield from _check_setting(BLOCKS[kind], setting)
+
+
+def _check_setting(block: type[Block], setting: Setting) -> Iterator[Diagnostic]:
+    key, known = setting.key, block.model_fields
+    if key not in known:
+        meant = _MEANT.get(key, "")
+        hint = suggest(meant if meant in known else key, known)
+        yield Diagnostic(f"`{block.kind}` has no key `{key}`", setting.span, hint)
+        return
+    for option in setting.options:
+        # A key's limits are an interval, so a range is valid if both its ends are.
+        for value in (option.data[0], option.data[-1]) if option.kind == "range" else (option.plain,):
+            try:
+                block.model_validate({key: value})
+            except ValidationError as error:
+                yield _bad_value(block, key, option, error)
+                break
+        else:
+            if key in block.templates:
+                try:
+                    compile_template(option.data)
+                except TemplateFault as fault:
+                    yield template_diagnostic(option, fault)
+
+
+def _bad_value(block: type[Block], key: str, value: Value, error: ValidationError) -> Diagnostic:
+    takes = block.takes(key)
+    reasons = (str(entry.get("ctx", {}).get("error", "")) for entry in error.errors())
+    if value.kind == "list" and (reason := next(filter(None, reasons), None)):
+        return Diagnostic(reason, value.span)
+    if value.kind == "number" and "length" in takes.phrase and value.data > 0:
+        hint = f"write `{value.data}px`, or a percentage to scale with the image"
+        return Diagnostic(f"`{key}` needs a unit", value.span, hint)
+    near = suggest(value.data, takes.words) if isinstance(value.data, str) else ""
+    shown = value.span.text if len(value.span.text) <= 40 and "\n" not in value.span.text else "..."
+    message = f"`{key}` takes {takes.phrase}, not `{shown}`"
+    return Diagnostic(message, value.span, near if near.startswith("did you") else None)
+
+
+def template_diagnostic(value: Value, fault: TemplateFault) -> Diagnostic:
+    """Finds the fault's line of the template, and its word in that line, in the source."""
+    span, lines = value.span, value.span.text.split("\n")
+    skipped = int(len(lines) > 1 and not lines[0][3:].strip())
+    at = min(len(lines) - 1, fault.line - 1 + skipped)
+    line = lines[at]
+    tag = min((found for found in (line.find("{{"), line.find("{%")) if found >= 0), default=-1)
+    word = line.find(fault.word, max(0, tag)) if fault.word else -1
+    column = next(found for found in (word, tag, len(line) - len(line.lstrip())) if found >= 0)
+    start = span.start + sum(len(earlier) + 1 for earlier in lines[:at]) + column
+    message, _, hint = fault.message.partition("; ")
+    return Diagnostic(message, Span(span.source, start, start + len(fault.word)), fault.hint or hint or None)
+
+
+def place_of(layer: Layer, kind: str, key: str) -> Span | None:
+    """Where `kind.key` is set; or else the nearest thing to it."""
+    section = layer.get(kind) or next(iter(layer.values()), None)
+    if section and kind in layer and key in section.settings:
+        return section.settings[key].span
+    return section and section.span
+
+
+def conflict_diagnostic(layer: Layer, kind: str, conflict: Conflict) -> Diagnostic:
+    return Diagnostic(conflict.message, place_of(layer, kind, conflict.key), conflict.hint)
+
+
+def check_variant(layer: Layer) -> tuple[dict[str, Block], list[Diagnostic]]:
+    """The blocks of one variant whose values are valid, and what is wrong with them together."""
+    blocks: dict[str, Block] = {}
+    problems: list[Diagnostic] = []
+    for kind, section in layer.items():
+        if kind in BLOCKS:
+            problems += _check_names(BLOCKS[kind], section, layer)
+            try:
+                blocks[kind] = BLOCKS[kind].model_validate(_values(section))
+            except ValidationError:
+                continue  # `check_values` has the reason
+            problems += (conflict_diagnostic(layer, kind, conflict) for conflict in blocks[kind].conflicts())
+    answer = blocks.get("answer")
+    unlabelled = not any(getattr(blocks.get(kind), "names_places", True) for kind in KINDS if kind in layer)
+    if isinstance(answer, Answer) and answer.coordinates == "labels" and unlabelled:
+        conflict = Conflict("coordinates", "no mark has labels to answer with", "add one, or use `auto`")
+        problems.append(conflict_diagnostic(layer, "answer", conflict))
+    return blocks, problems
+
+
+def _values(section: Section) -> dict[str, Any]:
+    return {key: setting.options[0].plain for key, setting in section.settings.items()}
+
+
+def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator[Diagnostic]:
+    """Every name that a template reads exists, so that a misspelling shows before any image is read."""
+    marks = [kind for kind in KINDS if kind in layer]
+    for key in block.templates:
+        value = section.settings[key].options[0] if key in section.settings else None
+        try:
+            program = compile_template(value.data) if value and isinstance(value.data, str) else None
+        except TemplateFault:
+            continue  # `check_values` has the reason
+        if not (value and program):
+            continue
+        known = [name for name in NAMES if name not in _UNSEEN.get(key, ())] + marks
+        for name, attribute, line in program.uses:
+            if name == "item" and attribute == "answer":
+                fault = TemplateFault("a template never sees the item's answer", line, "answer")
+            elif (
+                name in KINDS
+                and attribute
+                and attribute not in (facts := [*KINDS[name].model_fields, *EXTRA_FACTS])
+            ):
+                fault = TemplateFault(
+                    f"`{name}` has no `{attribute}`", line, attribute, suggest(attribute, facts)
+                )
+            elif name in known or attribute or (name in KINDS and name in program.guarded):
+                continue
+            elif name in KINDS:
+                hint = f"add the block, or test for it: `{{% if {name} is defined %}}`"
+                fault = TemplateFault(
+                    f"the template uses `{name}`, but there is no such block", line, name, hint
+                )
+            else:
+                fault = TemplateFault(
+                    f"unknown name `{name}` in the template", line, name, suggest(name, known)
+                )
+            yield template_diagnostic(value, fault)
+
+
+def resolve(layer: Layer) -> Settings:
+    """The settings of one variant, whose values `check_values` has passed."""
+    blocks, problems = check_variant(layer)
+    if problems:
+        raise SpecError(*problems)
+
+    def block(kind: type[B]) -> B | None:
+        found = blocks.get(kind.kind)
+        return found if isinstance(found, kind) else None
+
+    marks: tuple[Mark, ...] = tuple(mark for kind in KINDS.values() if (mark := block(kind)))
+    return Settings(block(Canvas) or Canvas(), marks, block(Prompt) or Prompt(), block(Answer), block(Zoom))

@@ -1,0 +1,34 @@
+"""What a conversation came to."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from scaffoldlang.core.message import Usage
+from scaffoldlang.core.scene import Anchor
+
+Status = Literal["ok", "unparsed", "refused", "truncated", "failed"]
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    answer: Any
+    """None unless the status is `ok`. Points and boxes are in pixels of the upright source."""
+    reply: str
+    """The model's last reply, as it came."""
+    matches: tuple[Anchor, ...] = ()
+    """The places that the answer names."""
+    detail: str = ""
+    """Why the status is not `ok`."""
+    usage: Usage = Usage()
+    """Summed over all turns."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "answer": self.answer,
+            "reply": self.reply,
+            "matches": [match.to_json() for match in self.matches],
+            "detail": self.detail,
+            "usage": asdict(self.usage),
+        }

@@ -1,0 +1,219 @@
+"""Specs: loaded, checked, changed, taken apart into variants, and compiled."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from scaffoldlang.compiler.answers import Answer, units_of
+from scaffoldlang.compiler.blocks import BLOCKS, Settings
+from scaffoldlang.compiler.compiled import Compiled, Job
+from scaffoldlang.compiler.layout import Shot, Stage
+from scaffoldlang.compiler.prompt import plain_item
+from scaffoldlang.compiler.resolve import check_values, check_variant, conflict_diagnostic, resolve
+from scaffoldlang.core.errors import Diagnostic, InputError, SpecError
+from scaffoldlang.core.geometry import Box, tidy
+from scaffoldlang.core.lazy import lazy
+from scaffoldlang.core.picture import ImageSource, Picture, read_picture
+from scaffoldlang.core.profile import Profile
+from scaffoldlang.language.alternatives import Space
+from scaffoldlang.language.document import Document, Layer, Section, merge
+from scaffoldlang.language.format import format_document
+from scaffoldlang.language.loading import SpecText, find_spec, load_document
+from scaffoldlang.language.overrides import parse_override
+from scaffoldlang.marks.regions import Region, read_regions
+
+MAX_VARIANTS = 10**12
+MAX_ERRORS = 50
+MAX_CHOICES = 26
+
+
+class Spec:
+    """A checked `.scaf` document: one scaffold, or a space of variants. Immutable; `str` gives its text."""
+
+    def __init__(self, document: Document, name: str, variant: Mapping[str, Any] | None = None) -> None:
+        self._document, self._name, self._variant = document, name, dict(variant or {})
+
+    @property
+    def name(self) -> str:
+        """The preset or the file's stem, and what this variant chose."""
+        chosen = (value if key == "variant" else f"{key}={value}" for key, value in self._variant.items())
+        return f"{self._name}[{', '.join(chosen)}]" if self._variant else self._name
+
+    @property
+    def variant(self) -> dict[str, Any]:
+        """What this variant chose from its space, such as `{"dots.rows": 6}`. Empty for any other spec."""
+        return dict(self._variant)
+
+    @lazy
+    def space(self) -> Space:
+        return Space(self._document)
+
+    @property
+    def variant_count(self) -> int:
+        return self.space.size
+
+    def variant_at(self, index: int) -> "Spec":
+        """One variant, by its place in the order of `variants`."""
+        chosen, layer = self.space.pick(range(self.space.size)[index])
+        return Spec(Document(layer), self._name, self._variant | chosen) if chosen else self
+
+    def variants(self) -> Iterator["Spec"]:
+        """Lazily, in the order written, with the last key changing fastest."""
+        return map(self.variant_at, range(self.space.size))
+
+    def limit_variants(self, most: int, why: str) -> None:
+        """Raises SpecError if the space has more than `most` variants."""
+        if (size := self.space.size) > most:
+            counted = f"{size:,}" if size < 10**18 else "countless"
+            hint = "keep fewer alternatives, or fix some with `--set KEY=VALUE`"
+            raise SpecError(Diagnostic(f"the space has {counted} variants; {why}", self.space.widest, hint))
+
+    @lazy
+    def _layer(self) -> Layer:
+        self.limit_variants(1, "take one from `spec.variants()`, or narrow it to one")
+        return self.space.pick(0)[1]
+
+    @lazy
+    def settings(self) -> Settings:
+        """Typed values, with defaults applied. Raises SpecError for a space, or for keys that conflict."""
+        return resolve(self._layer)
+
+    def set(self, changes: Mapping[str, Any]) -> "Spec":
+        """A copy with `{"block.key": value}` changed. `{"block": None}` removes a block.
+
+        A str is read as in a file, so `"2px"` is a length and `"3..7"` a range. `{"variant": name}` keeps
+        one named variant.
+        """
+        document, layer = self._document, dict[str, Section]()
+        for path, value in changes.items():
+            kind, _, key = path.strip().partition(".")
+            if kind == "variant" and not key:
+                document = document.only_variant(str(value))
+                continue
+            if not kind.isidentifier() or not (key.isidentifier() or (not key and value in (None, "none"))):
+                raise InputError(
+                    f"cannot set `{path}`: write `block.key=value`, or `block=none` to remove a block"
+                )
+            setting = parse_override(path.strip(), value, kind in BLOCKS and key in BLOCKS[kind].templates)
+            layer = dict(
+                merge(layer, {kind: Section(setting.span, {key: setting} if key else {}, removed=not key)})
+            )
+        kept = {key: value for key, value in self._variant.items() if key not in changes}
+        return _checked(Spec(document.with_changes(layer), self._name, kept), [])
+
+    def answer_for(self, task: Answer | None) -> Answer | None:
+        """The task's answer format as the spec refines it. Raises SpecError if the two contradict."""
+        own = self.settings.answer
+        if not (task and own):
+            return task or own
+        answer = task.refined_by(own)
+        if conflicts := [*own.contradictions(task)] or [*answer.conflicts()]:
+            raise SpecError(*(conflict_diagnostic(self._layer, "answer", conflict) for conflict in conflicts))
+        return answer
+
+    def compile(
+        self,
+        image: ImageSource | Sequence[ImageSource],
+        question: str = "",
+        *,
+        seed: int = 0,
+        marks: Iterable[Mapping[str, Any] | Region] | None = None,
+        item: Mapping[str, Any] | None = None,
+        choices: Sequence[str] | None = None,
+        answer: Answer | None = None,
+        profile: Profile | None = None,
+        enlarge: float = 1,
+    ) -> Compiled:
+        """Lays the spec out on one input: a path, bytes, Pillow image or array, or a list of them.
+
+        `marks` are the regions that a `marks` block labels, and `item` the fields that templates see.
+        `choices` are lettered and added to the question. `answer` is a task's format, `profile` a model's
+        way of resizing, and `enlarge` the least that small pictures are enlarged by.
+        """
+        settings = self.settings
+        if choices is not None and (isinstance(choices, str) or len(choices) > MAX_CHOICES):
+            raise InputError(f"`choices` is a list of at most {MAX_CHOICES} texts")
+        options = None if choices is None else tuple(map(str, choices))
+        if options and not answer and not (settings.answer and "type" in settings.answer.model_fields_set):
+            answer = Answer(type="choice")
+        answer = self.answer_for(answer)
+        pictures = [read_picture(each) for each in (image if isinstance(image, list | tuple) else [image])]
+        labels_regions = marks is not None and any(mark.kind == "marks" for mark in settings.marks)
+        shots = _shots(pictures, read_regions(marks) if marks is not None and labels_regions else None)
+        units = units_of(answer) if answer else "pixels"
+        stage = Stage(
+            settings.canvas, settings.marks, profile or Profile(), units, seed, len(shots) > 1, enlarge
+        )
+        job = Job(self._layer, settings, stage, answer, question or "", options, plain_item(item or {}))
+        return Compiled.start(job, shots)
+
+    @lazy
+    def _text(self) -> str:
+        return format_document(self._document)
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<Spec {self.name}{f': {self.space.size:,} variants' * (self.space.size > 1)}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spec, (self._document, self._name, self._variant)
+
+
+def load(spec: "str | os.PathLike[str] | Spec") -> Spec:
+    """The spec in a `.scaf` file, or the preset of that name."""
+    if isinstance(spec, Spec):
+        return spec
+    text = find_spec(spec)
+    return _read(text, text.path.stem if text.path else text.name)
+
+
+def parse(text: str, path: str | os.PathLike[str] | None = None) -> Spec:
+    """The spec in `text`. It can extend files only if `path` says where it would stand."""
+    if path is None:
+        return _read(SpecText(text, "<spec>"), "spec")
+    return _read(SpecText(text, os.fspath(path), Path(path)), Path(path).stem)
+
+
+def _read(text: SpecText, name: str) -> Spec:
+    problems: list[Diagnostic] = []
+    return _checked(Spec(load_document(text, problems), name), problems)
+
+
+def _checked(spec: Spec, problems: list[Diagnostic]) -> Spec:
+    """In a space, keys that conflict are an error of the variants that hold them, once those are used."""
+    problems += islice(check_values(spec._document), MAX_ERRORS)
+    if spec.space.size == 1:
+        problems += check_variant(spec.space.pick(0)[1])[1]
+    if problems:
+        problems.sort(
+            key=lambda problem: (problem.span.source.name, problem.span.start) if problem.span else ("", 0)
+        )
+        raise SpecError(*problems[:MAX_ERRORS])
+    spec.limit_variants(MAX_VARIANTS, f"the limit is {MAX_VARIANTS:,}")
+    return spec
+
+
+def _shots(pictures: Sequence[Picture], regions: tuple[Region, ...] | None) -> list[Shot]:
+    wholes = [Box(0, 0, *picture.size) for picture in pictures]
+    for number, region in enumerate(regions or (), 1):
+        if region.frame >= len(wholes):
+            raise InputError(f"mark {number} is for image {region.frame + 1}, but there are {len(wholes)}")
+        whole = wholes[region.frame]
+        if not (region.bounds.overlaps(whole) or whole.encloses(region.bounds)):
+            raise InputError(
+                f"mark {number}, at {tidy(region.bounds)}, is off the {whole.x1} x {whole.y1} px picture"
+            )
+    return [
+        Shot(index, picture, whole, whole, 1, regions and tuple(r for r in regions if r.frame == index))
+        for index, (picture, whole) in enumerate(zip(pictures, wholes, strict=True))
+    ]

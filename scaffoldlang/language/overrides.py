@@ -1,0 +1,48 @@
+"""Settings that come from `--set` or from Python, turned into the syntax that a file would hold."""
+
+import json
+from collections.abc import Iterable
+from numbers import Real
+
+from scaffoldlang.core.errors import InputError, SpecError
+from scaffoldlang.language.parse import parse_tree
+from scaffoldlang.language.syntax import Setting
+
+_KEYWORDS = ("auto", "none")
+
+
+def parse_override(path: str, value: object, is_text: bool) -> Setting:
+    """A str is read as it would be in a file, so `"3..7"` is a range; if it cannot be, it is a string.
+
+    For a key that `is_text`, only keywords and quoted strings are read so: anything else is the text itself.
+    """
+    if isinstance(value, str):
+        setting = _parse(path, value)
+        if setting and not (
+            is_text and any(o.kind != "string" and o.data not in _KEYWORDS for o in setting.options)
+        ):
+            return setting
+    if setting := _parse(path, _spell(value)):
+        return setting
+    raise InputError(f"`{path}` cannot be set to {repr(value)[:80]}")
+
+
+def _parse(path: str, text: str) -> Setting | None:
+    try:
+        tree = parse_tree(f"{path.rpartition('.')[2]}: {text}", f"--set {path}")
+    except SpecError:
+        return None
+    setting, *others = tree.entries
+    return setting if isinstance(setting, Setting) and not others and not tree.comments else None
+
+
+def _spell(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, range) and value.step == 1:
+        return f"{value.start}..{value.stop - 1}"
+    if isinstance(value, Iterable) and not isinstance(value, Real):
+        return f"[{', '.join(map(_spell, value))}]"
+    return str(value)

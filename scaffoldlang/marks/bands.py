@@ -1,0 +1,141 @@
+"""`rows` and `columns`: labelled bands, as in VISER (Izadi et al., 2025) and Grounding IDs (2025)."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from scaffoldlang.core.geometry import Box, Size
+from scaffoldlang.core.length import Length
+from scaffoldlang.core.settings import Conflict, Count, Gap, Switch
+from scaffoldlang.marks import base
+from scaffoldlang.marks.base import Drawing, labels_field
+from scaffoldlang.marks.labels import Labels, Site, in_frame
+from scaffoldlang.marks.ruled import Axis, Partition, in_view, span, with_span
+from scaffoldlang.marks.sheet import Edge, Sheet, spot
+
+_INSET = 5
+"""From the edge of the picture to a label's ink."""
+
+
+def _side_field(default: Edge) -> Any:
+    return Field(default, description="The edge that the labels stand at.")
+
+
+class Bands(Partition):
+    axis: ClassVar[Axis]
+    """The coordinate that a band fixes."""
+    if TYPE_CHECKING:
+        side: Edge
+
+    count: Count | Literal["auto"] = Field(
+        "auto", description="How many. `auto` is the length of a list of `labels`, or else 4."
+    )
+    gutter: Switch | Gap = Field(
+        False,
+        description="Puts the labels in an added margin, where they hide nothing: `true`, or its width.",
+    )
+    shuffle: Switch = Field(
+        False, description="Deals the labels out in an order drawn from the seed and image."
+    )
+
+    @property
+    def _count(self) -> int:
+        if self.count != "auto":
+            return self.count
+        return len(self.labels) if isinstance(self.labels, tuple) else 4
+
+    def conflicts(self) -> Iterator[Conflict]:
+        yield from self.label_conflicts(self._count)
+        if self.shuffle and self.labels in ("pixel", "cartesian", "chess"):
+            yield Conflict("shuffle", f"`{self.labels}` labels state a position, so they cannot be shuffled")
+
+    def _sites(self, sheet: Sheet) -> list[Site]:
+        sites = []
+        for number, edges in enumerate(pairwise(self.cuts(sheet, self.axis, self._count)), 1):
+            band = with_span(sheet.area, self.axis, *edges)
+            row, col = (number, 1) if self.axis == "y" else (1, number)
+            sites.append(Site(number, row, col, band.center, band, self.axis))
+        return sites
+
+    def gutters(self, sheet: Sheet, font: int) -> dict[Edge, int]:
+        if isinstance(self.gutter, Length):
+            return {self.side: round(self.gutter.pixels(sheet.size[0]))} if self.gutter.value else {}
+        if not self.gutter or self.labels == "none":
+            return {}
+        depth = max(self.room_for(site, sheet, font)[self.axis == "x"] for site in self._sites(sheet))
+        return {self.side: depth + max(4, font // 2) + (font if self.labels == "pixel" else 0)}
+
+    def fits(self, sheet: Sheet, font: int) -> bool:
+        start, end = span(sheet.area, self.axis)
+        return (end - start) / self._count >= 2 * self.thickness(sheet) + 1
+
+    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
+        sites = self._sites(sheet)
+        names = [self.name(site) for site in sites]
+        if self.shuffle:
+            sheet.random(self.kind).shuffle(names)
+        strip = sheet.gutters.get((self.kind, self.side))
+        tags = []
+        for site, name in zip(sites, names, strict=True):
+            if in_view(site.region, sheet):
+                size = self.label_size(in_frame(name, sheet.t), sheet, font)
+                tags.append(self.place(sheet, site, name, self._spots(sheet, site, size, font, strip)))
+        cuts = [span(site.region, self.axis)[0] for site in sites[1:]] if self.lines else []
+        bars = self.rules(sheet, self.axis, cuts, Box.union([sheet.view, strip or sheet.view]))
+        cell = sites[0].region.width, sites[0].region.height
+        return Drawing(self, sheet, font, tags, cell, {"count": self._count}, bars)
+
+    def _spots(self, sheet: Sheet, site: Site, size: Size, font: int, strip: Box | None) -> Iterator[Box]:
+        """The middle of the band's end; failing that, a little to either side."""
+        across: Axis = "x" if self.axis == "y" else "y"
+        start, end = span(site.region.clip(sheet.view), self.axis)
+        lane = with_span(strip or sheet.view, self.axis, start, end)
+        near, far = span(lane, across)
+        inset = max(0, _INSET - self.padding(sheet, font))
+        depth, share = (far - inset, 1.0) if self.side in ("right", "bottom") else (near + inset, 0.0)
+        if strip:
+            depth, share = (near + far) / 2, 0.5
+        for shift in (0, -1, 1, -2, 2):
+            middle = (start + end) / 2 + shift * size[self.axis == "y"]
+            box = (
+                spot(depth, middle, size, share, 0.5)
+                if self.axis == "y"
+                else spot(middle, depth, size, 0.5, share)
+            )
+            if lane.encloses(box):
+                yield box
+
+    def in_sequence(self, drawing: Drawing) -> bool:
+        return super().in_sequence(drawing) and not self.shuffle
+
+    def explain(self, drawing: Drawing) -> str:
+        bands = base.count(self._count, self.noun)
+        lines = "Horizontal" if self.axis == "y" else "Vertical"
+        how = f"{lines} lines divide the picture into" if drawing.bars else "Think of the picture as"
+        where = f" in the {self.side} margin" if self.gutter else f" at the {self.side} edge"
+        return f"{how} {bands}. {self.explain_labels(drawing, where)}"
+
+
+class Rows(Bands):
+    """Horizontal bands, each with a label."""
+
+    kind = "rows"
+    noun = "row"
+    order = "from top to bottom"
+    axis = "y"
+
+    labels: Labels = labels_field("letters")
+    side: Literal["left", "right"] = _side_field("left")
+
+
+class Columns(Bands):
+    """Vertical bands, each with a label. Together with `rows`, a reply such as `B3` names their crossing."""
+
+    kind = "columns"
+    noun = "column"
+    order = "from left to right"
+    axis = "x"
+
+    side: Literal["top", "bottom"] = _side_field("top")

@@ -1,0 +1,230 @@
+"""What all marks share: the keys for labels and colour, and placing, painting and explaining labels."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from PIL import Image
+from pydantic import Field
+
+from scaffoldlang.core.font import measure
+from scaffoldlang.core.geometry import Box, Point, Size
+from scaffoldlang.core.length import Length
+from scaffoldlang.core.settings import Block, Color, Conflict, FontSize, Gap, Switch
+from scaffoldlang.core.shapes import Bars, Shape, Text
+from scaffoldlang.marks.ink import Ink, choose_ink, rgb
+from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
+from scaffoldlang.marks.sheet import Crowded, Edge, Sheet, Unfit
+
+MAX_CASING = 20
+_LISTED = 40
+"""The guide spells out up to this many labels that follow no rule."""
+
+
+class Tag(NamedTuple):
+    """A site with its label."""
+
+    site: Site
+    name: str
+    """The label, without the frame's number."""
+    text: str
+    """What is drawn."""
+    box: Box | None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """One mark, laid out on one sheet. Colours are still open."""
+
+    mark: "Mark"
+    sheet: Sheet
+    font: int
+    tags: Sequence[Tag]
+    cell: tuple[float, float]
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """The values that keys such as `auto` came to."""
+    bars: tuple[Box, ...] = ()
+
+    @property
+    def labelled(self) -> list[Tag]:
+        return [tag for tag in self.tags if tag.box]
+
+    def label(self, tag: Tag) -> str:
+        return in_frame(tag.name, self.sheet.t)
+
+
+def labels_field(default: str) -> Any:
+    return Field(default, description="How the labels are named. They count from 1 at the top left.")
+
+
+class Mark(Block):
+    noun: ClassVar[str]
+    """What the prompt calls one of its places."""
+    order: ClassVar[str] = "from left to right, then from top to bottom"
+
+    labels: Labels = labels_field("numbers")
+    font_size: Literal["auto"] | FontSize = Field(
+        "auto",
+        description="`auto` starts at sqrt(width x height) / 35 and shrinks to fit, down to 12px. "
+        "A size in `%` shrinks down to 10px. If that is not enough, the picture is enlarged. `px` is exact.",
+    )
+    color: Literal["auto", "binary", "complementary"] | Color = Field(
+        "auto",
+        description="`auto` takes black or white by all the pixels under the label, and backs it where they "
+        "vary. `binary` takes black or white by the one pixel under the anchor; `complementary` inverts it.",
+    )
+    casing: Switch | Gap | Color = Field(
+        False,
+        description="An outline round labels, dots and lines: `true` or a width, in black or white to "
+        f"contrast, or a colour. It is at most {MAX_CASING}px wide.",
+    )
+    plate: Literal["auto"] | Switch = Field(
+        "auto", description="A filled box behind each label. `auto` adds one where `color: auto` needs it."
+    )
+
+    # What a kind defines.
+
+    def gutters(self, sheet: Sheet, font: int) -> dict[Edge, int]:
+        """The margins that it wants added to `sheet`."""
+        return {}
+
+    def fits(self, sheet: Sheet, font: int) -> bool:
+        """A quick test that spares most hopeless calls of `lay_out`."""
+        return True
+
+    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
+        """Raises Crowded or Unfit."""
+        raise NotImplementedError
+
+    def underlay(self, drawing: Drawing, image: Image.Image, inks: Sequence[Ink]) -> Iterable[Shape]:
+        """All that it draws besides labels. `inks` has one entry for each tag."""
+        raise NotImplementedError
+
+    def explain(self, drawing: Drawing) -> str:
+        """Tells the model what it sees."""
+        raise NotImplementedError
+
+    # Sizes.
+
+    @property
+    def exact_font(self) -> bool:
+        return self.font_size != "auto" and self.font_size.unit == "px"
+
+    def font_range(self, size: Size) -> tuple[int, int]:
+        """The size that labels start at, and the least that they shrink to."""
+        if self.font_size == "auto":
+            return max(12, int(math.sqrt(size[0] * size[1]) / 35)), 12
+        start = max(1, round(self.font_size.pixels(size[0])))
+        return (start, start) if self.exact_font else (max(10, start), 10)
+
+    def casing_width(self, sheet: Sheet, font: int) -> int:
+        if isinstance(self.casing, Length):
+            return min(MAX_CASING, math.ceil(self.casing.pixels(sheet.size[0])))
+        return min(MAX_CASING, max(1, round(font / 10))) if self.casing else 0
+
+    def padding(self, sheet: Sheet, font: int) -> int:
+        return max(round(font / 8), self.casing_width(sheet, font) + 1)
+
+    def label_size(self, text: str, sheet: Sheet, font: int) -> Size:
+        if self.labels == "none":
+            return 0, 0
+        lettering = measure(text, font)
+        padding = 2 * self.padding(sheet, font)
+        return lettering.width + padding, lettering.height + padding
+
+    # Labels.
+
+    @property
+    def names_places(self) -> bool:
+        """A model can answer with its labels."""
+        return self.labels != "none"
+
+    def name(self, site: Site) -> str:
+        if self.labels == "none":
+            return f"{self.kind}:{site.number}"
+        if isinstance(self.labels, str):
+            return SCHEMES[self.labels].name(site)
+        if site.number > len(self.labels):
+            raise Unfit(self.kind, *self._too_few(f"{site.number} or more"))
+        return self.labels[site.number - 1]
+
+    def room_for(self, site: Site, sheet: Sheet, font: int) -> Size:
+        return self.label_size(in_frame(self.name(site), sheet.t), sheet, font)
+
+    def label_conflicts(self, count: int) -> Iterator[Conflict]:
+        if isinstance(self.labels, tuple) and len(self.labels) < count:
+            yield self._too_few(str(count))
+
+    def _too_few(self, needed: str) -> Conflict:
+        message = f"`{self.kind}` needs {needed} labels, but the list has {len(self.labels)}"
+        return Conflict(
+            "labels", message, "lengthen the list, or use a scheme such as `letters` or `symbols`"
+        )
+
+    def place(self, sheet: Sheet, site: Site, name: str, spots: Iterable[Box], text: str = "") -> Tag:
+        """Puts the label in the first free one of `spots`."""
+        box = None
+        if self.labels != "none":
+            if (box := sheet.first_free(spots)) is None:
+                raise Crowded(self.kind)
+            sheet.room.take(box)
+        return Tag(site, name, text or in_frame(name, sheet.t), box)
+
+    # Painting.
+
+    def probe(self, tag: Tag) -> Point:
+        """The pixel that `binary` and `complementary` go by."""
+        return tag.box.center if tag.box else tag.site.point
+
+    def ink(self, image: Image.Image, boxes: Iterable[Box], point: Point) -> Ink:
+        ink = choose_ink(self.color, image, boxes, point)
+        return ink._replace(back=rgb(self.casing)) if isinstance(self.casing, str) else ink
+
+    def paint(self, drawing: Drawing, image: Image.Image) -> tuple[list[Shape], list[Shape]]:
+        """The shapes that go under all labels, and the labels."""
+        casing = self.casing_width(drawing.sheet, drawing.font)
+        inks, labels = [], list[Shape]()
+        for tag in drawing.tags:
+            box = tag.box or Box(*tag.site.point, *tag.site.point).grow(2, 2).clip(drawing.sheet.view)
+            inks.append(ink := self.ink(image, [box], self.probe(tag)))
+            if not tag.box:
+                continue
+            lettering = measure(tag.text, drawing.font)
+            x = int(box.x0 + box.x1 - lettering.width) // 2
+            y = int(box.y0 + box.y1 - lettering.height) // 2
+            if self.plate is True or (self.plate == "auto" and ink.busy and not casing):
+                labels.append(Bars((box,), ink.back))
+            elif casing:
+                labels.append(Text(tag.text, x, y, drawing.font, ink.back, casing))
+            labels.append(Text(tag.text, x, y, drawing.font, ink.color))
+        return list(self.underlay(drawing, image, inks)), labels
+
+    # The prompt.
+
+    def directions(self, drawing: Drawing) -> str:
+        """What the labels say about where things are."""
+        if not drawing.labelled:
+            return ""
+        scheme = SCHEMES.get(self.labels) if isinstance(self.labels, str) else None
+        return (scheme and scheme.directions) or f"The labels run {self.order}."
+
+    def in_sequence(self, drawing: Drawing) -> bool:
+        """The labels follow a rule, so the first and the last say all."""
+        return isinstance(self.labels, str) and self.labels != "symbols" and len(drawing.labelled) > 6
+
+    def explain_labels(self, drawing: Drawing, where: str = "") -> str:
+        t = None if drawing.sheet.t is None else "t"
+        names = [in_frame(tag.name, t) for tag in drawing.labelled]
+        if not names:
+            return ""
+        scheme = SCHEMES.get(self.labels) if isinstance(self.labels, str) else None
+        opening = f"Each {self.noun} is labelled{where}{f' with {scheme.form}' if scheme else ''}"
+        if self.in_sequence(drawing) or len(names) > _LISTED:
+            return f"{opening}, from {names[0]} to {names[-1]}. {self.directions(drawing)}"
+        directions = f" {scheme.directions}" if scheme and scheme.directions else ""
+        return f"{opening}; {self.order}, the labels are {', '.join(names)}.{directions}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

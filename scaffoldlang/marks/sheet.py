@@ -1,0 +1,104 @@
+"""The canvas as a mark sees it while it is laid out, and the room that is left for labels."""
+
+import random
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from scaffoldlang.core.geometry import Box, Size, Transform
+from scaffoldlang.marks.regions import Region
+
+Edge = Literal["left", "top", "right", "bottom"]
+Units = Literal["pixels", "unit", "thousand"]
+
+
+class Unfit(Exception):
+    """A mark cannot be drawn. `key` is the setting to change."""
+
+    def __init__(self, kind: str, key: str, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.kind, self.key, self.message, self.hint = kind, key, message, hint
+
+
+class Crowded(Exception):
+    """A mark has too little room. Smaller labels or a larger canvas may help."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(kind)
+        self.kind = kind
+
+
+class Room:
+    """The boxes taken so far, filed by the squares that they touch."""
+
+    _SQUARE = 64
+
+    def __init__(self) -> None:
+        self._taken: dict[tuple[int, int], list[Box]] = {}
+        self.probes = 0
+        """How many boxes were tried: the measure of layout work."""
+
+    def _squares(self, box: Box) -> list[tuple[int, int]]:
+        side = self._SQUARE
+        rows = range(int(box.y0) // side, int(box.y1) // side + 1)
+        return [(x, y) for x in range(int(box.x0) // side, int(box.x1) // side + 1) for y in rows]
+
+    def is_free(self, box: Box) -> bool:
+        self.probes += 1
+        for square in self._squares(box):
+            for other in self._taken.get(square, ()):
+                if box.overlaps(other):
+                    return False
+        return True
+
+    def take(self, box: Box) -> None:
+        for square in self._squares(box):
+            self._taken.setdefault(square, []).append(box)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All boxes are in canvas pixels."""
+
+    size: Size
+    view: Box
+    """Where the picture lies."""
+    area: Box
+    """What the marks spread over: the view, or more where a crop keeps the marks of the whole."""
+    transform: Transform
+    """From source to canvas."""
+    t: int | None
+    """The frame's number from 1, if the input has several."""
+    regions: tuple[Region, ...] | None
+    patch: int | None
+    units: Units
+    """What the model is asked to give coordinates in."""
+    seed: Callable[[], str]
+    gutters: Mapping[tuple[str, Edge], Box] = field(default_factory=dict)
+    """The strip that each mark asked for, by its kind and edge."""
+    room: Room = field(default_factory=Room)
+
+    def random(self, purpose: str) -> random.Random:
+        return random.Random(f"{self.seed()}/{purpose}")
+
+    def first_free(self, spots: Iterable[Box]) -> Box | None:
+        """The first spot that lies on the canvas and under no label."""
+        width, height = self.size
+        for spot in spots:
+            x0, y0, x1, y1 = spot
+            if x0 >= 0 and y0 >= 0 and x1 <= width and y1 <= height and self.room.is_free(spot):
+                return spot
+        return None
+
+
+def spot(x: float, y: float, size: Size, across: float = 0, down: float = 0) -> Box:
+    """A box on whole pixels, with (x, y) at the given shares of its width and height."""
+    x0, y0 = round(x - size[0] * across), round(y - size[1] * down)
+    return Box(x0, y0, x0 + size[0], y0 + size[1])
+
+
+def within(box: Box, bounds: Box) -> Box:
+    """`box` moved the least that brings it inside `bounds`."""
+    x0, y0, x1, y1 = bounds.pixels()
+    size = int(box.width), int(box.height)
+    return spot(max(x0, min(box.x0, x1 - size[0])), max(y0, min(box.y0, y1 - size[1])), size)
