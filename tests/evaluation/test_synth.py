@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
+import scaffoldlang as sl
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Box
 from scaffoldlang.evaluation.data.dataset import load_data
@@ -93,7 +94,7 @@ def test_a_set_is_graded_with_no_task_named(kind, answer_type, tmp_path):
         right = Synthetic(kind).item(index).answer
         assert item.answer.type == answer_type
         assert data.task.grade(item, Response("ok", right))["score"] == 1
-        assert set(item.fields) <= {"id", "question", "choices", "task", "thing", "row"}
+        assert set(item.fields) <= {"id", "question", "choices", "task", "thing", "row", "place"}
 
 
 def test_a_scene_lists_its_objects_each_once():
@@ -115,6 +116,15 @@ def test_a_row_question_has_one_answer(count):
         (box,) = [box for box in boxes_of(objects, thing) if box.y0 // 112 + 1 == record["row"]]
         assert objects[box][0] == record["answer"]
         assert len({objects[box][0] for box in boxes_of(objects, thing)}) == min(count, 4)
+
+
+def test_a_spec_can_ask_by_its_own_label(tmp_path):
+    user = '{{ question | replace(item.place, "row " ~ rows.labels[item.row - 1]) }}'
+    spec = sl.parse(f'rows {{ count: 4, labels: letters }}\nprompt {{ user: """{user}""" }}')
+    for item in load_data(sl.synth("rows", tmp_path, n=4)):
+        prompt = spec.compile(list(item.images), question=item.question, item=item.fields).prompt
+        assert f"What colour is the object in row {'ABCD'[item.fields['row'] - 1]}?" in prompt
+        assert "from the top?" not in prompt
 
 
 @pytest.mark.parametrize("count", [1, 3, 20])

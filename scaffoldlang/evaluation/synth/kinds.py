@@ -82,11 +82,9 @@ def rows(plan: Plan) -> Item:
         looks = [Look(colors[rank], shapes[rank]), *plan.pick(fillers, count)][:count]
         figures += plan.scatter(looks, plan.lattice.slots(band))
     thing = shapes[0] if crowded else "object"
-    question = (
-        "The picture has four rows of equal height. "
-        f"What colour is the {thing} in the {('first', 'second', 'third', 'fourth')[row]} row from the top?"
-    )
-    return Item(question, color, [figures], {"row": row + 1, "thing": thing})
+    place = f"the {('first', 'second', 'third', 'fourth')[row]} row from the top"
+    question = f"The picture has four rows of equal height. What colour is the {thing} in {place}?"
+    return Item(question, color, [figures], {"thing": thing, "row": row + 1, "place": place})
 
 
 def counting(plan: Plan) -> Item:
