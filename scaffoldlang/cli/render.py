@@ -79,8 +79,8 @@ class Renderer:
         try:
             compiled = self._compile([read_picture(path) for path in task.images])
             printed = [
-                (spec.name, self._text(spec, *each))
-                for spec, *each in zip(self.variants, compiled, task.outputs, strict=True)
+                (spec.name, self._text(spec, out, outputs))
+                for spec, out, outputs in zip(self.variants, compiled, task.outputs, strict=True)
             ]
 
             def write(index: int) -> Tile | None:

@@ -36,23 +36,25 @@ class Answer(Block):
     templates = ("instruction",)
 
     type: Literal["text", "yes_no", "choice", "integer", "list", "point", "box"] = Field(
-        "text", description="What the answer is. Points and boxes come back in source pixels."
+        default="text", description="What the answer is. Points and boxes come back in source pixels."
     )
     of: Literal["text", "integer", "choice", "point", "box"] = Field(
-        "text", description="What a `list` holds."
+        default="text", description="What a `list` holds."
     )
-    per_label: Switch = Field(False, description="Asks for one answer for each label, a line each.")
+    per_label: Switch = Field(default=False, description="Asks for one answer for each label, a line each.")
     instruction: Literal["auto", "none"] | Template = Field(
-        "auto", description="What the model is told about the form. `auto` asks for it in `[[...]]`."
+        default="auto", description="What the model is told about the form. `auto` asks for it in `[[...]]`."
     )
     coordinates: Literal["auto", "labels", "pixels", "unit", "thousand"] = Field(
-        "auto",
+        default="auto",
         description="How the model names places: by label, in canvas pixels, from 0 to 1, or from 0 to 1000. "
         "`auto` is `labels` where any are drawn, or else `pixels`.",
     )
-    order: Literal["xy", "yx"] = Field("xy", description="Which number comes first, when places are numbers.")
+    order: Literal["xy", "yx"] = Field(
+        default="xy", description="Which number comes first, when places are numbers."
+    )
     extremes: Switch = Field(
-        False,
+        default=False,
         description="Asks for a point as the labels at the target's four extremes, "
         "and takes the middle of their box.",
     )

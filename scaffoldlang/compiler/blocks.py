@@ -19,13 +19,15 @@ class Canvas(Block):
     kind = "canvas"
 
     max_side: Side | Literal["none"] = Field(
-        "none", description="Shrinks the picture until no side of the canvas, margins included, is longer."
+        default="none",
+        description="Shrinks the picture until no side of the canvas, margins included, is longer.",
     )
     min_side: Side | Literal["none"] = Field(
-        "none", description="Enlarges the picture until its shorter side is this long. `max_side` wins."
+        default="none",
+        description="Enlarges the picture until its shorter side is this long. `max_side` wins.",
     )
-    margin: Gap = Field(Length(0, "px"), description="Added on all four sides.")
-    background: Color = Field("white", description="The colour of margins and gutters.")
+    margin: Gap = Field(default=Length(0, "px"), description="Added on all four sides.")
+    background: Color = Field(default="white", description="The colour of margins and gutters.")
 
     def conflicts(self) -> Iterator[Conflict]:
         if self.min_side != "none" and self.max_side != "none" and self.min_side > self.max_side:
@@ -45,25 +47,27 @@ class Prompt(Block):
     kind = "prompt"
     templates = ("system", "user", "guide")
 
-    system: Literal["none"] | Template = Field("none", description="The system message.")
+    system: Literal["none"] | Template = Field(default="none", description="The system message.")
     user: Literal["auto"] | Template = Field(
-        "auto",
+        default="auto",
         description="The user message. `auto` is the guide (unless `system` shows it) and the question. "
-        "The question and the answer's instruction are appended if no template shows them.",
+        "The answer's instruction is appended if no template shows it, and so is the question if none "
+        "reads `question` or `item`.",
     )
     images: Annotated[
         tuple[Literal["original", "overlay"], ...],
         BeforeValidator(_image_list),
         Takes("a list of `original` and `overlay`", ("original", "overlay")),
     ] = Field(
-        ("overlay",),
+        default=("overlay",),
         description="Which pictures are sent. Originals come first, on the same canvas as their overlays.",
     )
     guide: Literal["auto", "none"] | Template = Field(
-        "auto", description="The explanation of the marks. `auto` writes it from the marks as laid out."
+        default="auto",
+        description="The explanation of the marks. `auto` writes it from the marks as laid out.",
     )
     cot: Literal["before", "after", "none"] = Field(
-        "none", description="Asks for step-by-step reasoning, before or after the user's text."
+        default="none", description="Asks for step-by-step reasoning, before or after the user's text."
     )
 
 
@@ -73,20 +77,20 @@ class Zoom(Block):
     kind = "zoom"
 
     steps: Annotated[int, whole(0, 8), Takes("a whole number from 0 to 8")] = Field(
-        1, description="How many crops. The model is called `steps` + 1 times."
+        default=1, description="How many crops. The model is called `steps` + 1 times."
     )
     radius: Annotated[float, Field(strict=True, ge=0, le=100), Takes("a number from 0 to 100")] = Field(
-        1,
+        default=1,
         description="How many cells the crop reaches each way from a named point. "
         "It always holds the named regions, so 0 crops to just those.",
     )
-    size: Side = Field(512, description="A crop is enlarged until its shorter side is this long.")
+    size: Side = Field(default=512, description="A crop is enlarged until its shorter side is this long.")
     show: Literal["plain", "overlay", "regrid"] = Field(
-        "regrid",
+        default="regrid",
         description="What a crop carries: marks laid out afresh (`regrid`), those it had before "
         "(`overlay`), or none (`plain`; crops before the last are regridded).",
     )
-    history: Switch = Field(True, description="Whether earlier turns are sent again with each crop.")
+    history: Switch = Field(default=True, description="Whether earlier turns are sent again with each crop.")
 
 
 BLOCKS: dict[str, type[Block]] = {"canvas": Canvas, **KINDS, "prompt": Prompt, "answer": Answer, "zoom": Zoom}

@@ -76,8 +76,8 @@ def lay_out(shot: Shot, stage: Stage) -> Laid:
                     raise Crowded(mark.kind)
             drawings = tuple(mark.lay_out(sheet, fonts[mark.kind]) for mark in stage.marks)
             return Laid(shot, _frame(shot, stage, sheet, drawings), drawings, enlarge)
-        except Crowded:
-            blamed = next(mark for mark in stage.marks if mark.kind == crowded.kind)
+        except Crowded as crowded:
+            blamed = {mark.kind: mark for mark in stage.marks}[crowded.kind]
         if (probes := probes + room.probes) > _MAX_PROBES:
             raise _no_room(blamed, stage, bare, fonts)
         if loose := next(

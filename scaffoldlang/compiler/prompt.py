@@ -78,7 +78,7 @@ class Script:
             if text not in ("auto", "none", "")
         ]
         shown = "\n".join([system, *body])
-        if not any(_reads(text, "question") for text in sent):
+        if not any(_reads(text, name) for text in sent for name in ("question", "item")):
             body.append(question.removeprefix(self.question).strip() if self.question in shown else question)
         body = {"before": [_STEP_BY_STEP, *body], "after": [*body, _STEP_BY_STEP], "none": body}[prompt.cot]
         if instruction not in shown:
@@ -109,6 +109,6 @@ def _plain(value: Any) -> Any:
         return [_plain(entry) for entry in value]
     if hasattr(value, "item") and getattr(value, "ndim", None) == 0:  # a NumPy scalar
         return value.item()
-    if isinstance(value, bytes) or getattr(value, "ndim", 0):
+    if isinstance(value, bytes) or hasattr(value, "ndim"):
         return None
     return value if isinstance(value, str | int | float | None) else str(value)

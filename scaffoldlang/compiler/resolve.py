@@ -98,7 +98,7 @@ def place_of(layer: Layer, kind: str, key: str) -> Span | None:
     section = layer.get(kind) or next(iter(layer.values()), None)
     if section and kind in layer and key in section.settings:
         return section.settings[key].span
-    return section and section.span
+    return section.span if section else None
 
 
 def conflict_diagnostic(layer: Layer, kind: str, conflict: Conflict) -> Diagnostic:

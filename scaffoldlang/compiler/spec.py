@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from scaffoldlang.compiler.answers import Answer, units_of
 from scaffoldlang.compiler.blocks import BLOCKS, Settings
@@ -139,7 +139,10 @@ class Spec:
         if options and not answer and not (settings.answer and "type" in settings.answer.model_fields_set):
             answer = Answer(type="choice")
         answer = self.answer_for(answer)
-        pictures = [read_picture(each) for each in (image if isinstance(image, list | tuple) else [image])]
+        several = isinstance(image, Sequence) and not isinstance(image, str | bytes)
+        pictures = [
+            read_picture(each) for each in cast("Sequence[ImageSource]", image if several else [image])
+        ]
         labels_regions = marks is not None and any(mark.kind == "marks" for mark in settings.marks)
         shots = _shots(pictures, read_regions(marks) if marks is not None and labels_regions else None)
         units = units_of(answer) if answer else "pixels"

@@ -32,10 +32,10 @@ class Axes(Ruled):
     order = "along the top edge, then down the left edge"
 
     labels: Labels = labels_field("pixel")
-    lines: Switch = Field(False, description="Continues each tick across the picture.")
-    count: Count = Field(10, description="The most steps along a side.")
+    lines: Switch = Field(default=False, description="Continues each tick across the picture.")
+    count: Count = Field(default=10, description="The most steps along a side.")
     gutter: Switch = Field(
-        True, description="Puts ticks and values in an added margin, where they hide nothing."
+        default=True, description="Puts ticks and values in an added margin, where they hide nothing."
     )
 
     def _ticks(self, sheet: Sheet, axis: Axis) -> Iterator[tuple[float, str]]:

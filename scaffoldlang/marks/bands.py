@@ -20,7 +20,7 @@ _INSET = 5
 
 
 def _side_field(default: Edge) -> Any:
-    return Field(default, description="The edge that the labels stand at.")
+    return Field(default=default, description="The edge that the labels stand at.")
 
 
 class Bands(Partition):
@@ -30,14 +30,14 @@ class Bands(Partition):
         side: Edge
 
     count: Count | Literal["auto"] = Field(
-        "auto", description="How many. `auto` is the length of a list of `labels`, or else 4."
+        default="auto", description="How many. `auto` is the length of a list of `labels`, or else 4."
     )
     gutter: Switch | Gap = Field(
-        False,
+        default=False,
         description="Puts the labels in an added margin, where they hide nothing: `true`, or its width.",
     )
     shuffle: Switch = Field(
-        False, description="Deals the labels out in an order drawn from the seed and image."
+        default=False, description="Deals the labels out in an order drawn from the seed and image."
     )
 
     @property

@@ -55,7 +55,7 @@ class Drawing:
 
 
 def labels_field(default: str) -> Any:
-    return Field(default, description="How the labels are named. They count from 1 at the top left.")
+    return Field(default=default, description="How the labels are named. They count from 1 at the top left.")
 
 
 class Mark(Block):
@@ -65,22 +65,23 @@ class Mark(Block):
 
     labels: Labels = labels_field("numbers")
     font_size: Literal["auto"] | FontSize = Field(
-        "auto",
+        default="auto",
         description="`auto` starts at sqrt(width x height) / 35 and shrinks to fit, down to 12px. "
         "A size in `%` shrinks down to 10px. If that is not enough, the picture is enlarged. `px` is exact.",
     )
     color: Literal["auto", "binary", "complementary"] | Color = Field(
-        "auto",
+        default="auto",
         description="`auto` takes black or white by all the pixels under the label, and backs it where they "
         "vary. `binary` takes black or white by the one pixel under the anchor; `complementary` inverts it.",
     )
     casing: Switch | Gap | Color = Field(
-        False,
+        default=False,
         description="An outline round labels, dots and lines: `true` or a width, in black or white to "
         f"contrast, or a colour. It is at most {MAX_CASING}px wide.",
     )
     plate: Literal["auto"] | Switch = Field(
-        "auto", description="A filled box behind each label. `auto` adds one where `color: auto` needs it."
+        default="auto",
+        description="A filled box behind each label. `auto` adds one where `color: auto` needs it.",
     )
 
     # What a kind defines.

@@ -31,9 +31,11 @@ class Dots(Lattice):
     extra_steps = 1
 
     labels: Labels = labels_field("cartesian")
-    radius: Literal["auto"] | Stroke = Field("auto", description="`auto` is a sixth of the font size.")
+    radius: Literal["auto"] | Stroke = Field(
+        default="auto", description="`auto` is a sixth of the font size."
+    )
     jitter: Annotated[float, Field(strict=True, ge=0, le=0.5), Takes("a number from 0 to 0.5")] = Field(
-        0,
+        default=0,
         description="The sigma of a Gaussian shift of each dot, as a share of the spacing. Shifts are "
         "cut off just short of half a spacing, so that dots stay in order.",
     )

@@ -26,7 +26,7 @@ class Grid(Lattice, Partition):
     cols: LatticeCount = count_field(4, "columns")
     labels: Labels = labels_field("chess")
     position: Literal["corner", "center"] = Field(
-        "corner", description="Where a label stands in its cell. It gives way to other marks' labels."
+        default="corner", description="Where a label stands in its cell. It gives way to other marks' labels."
     )
 
     def _inset(self, sheet: Sheet) -> int:

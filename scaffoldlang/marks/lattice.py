@@ -15,7 +15,7 @@ LatticeCount = Count | Literal["auto"]
 
 def count_field(default: int, what: str) -> LatticeCount:
     description = f"How many {what}. `auto` follows the picture's aspect ratio."
-    return Field(default, description=description)
+    return Field(default=default, description=description)
 
 
 class Lattice(Mark):

@@ -30,9 +30,11 @@ def line_pixels(width: Literal["auto"] | Stroke, sheet: Sheet) -> int:
 
 
 class Ruled(Mark):
-    lines: Switch = Field(True, description="Whether the lines are drawn.")
-    line_width: Literal["auto"] | Stroke = Field("auto", description="`auto` is 1/400 of the longer side.")
-    opacity: Share = Field(1, description="Of the lines. Labels are always opaque.")
+    lines: Switch = Field(default=True, description="Whether the lines are drawn.")
+    line_width: Literal["auto"] | Stroke = Field(
+        default="auto", description="`auto` is 1/400 of the longer side."
+    )
+    opacity: Share = Field(default=1, description="Of the lines. Labels are always opaque.")
 
     def thickness(self, sheet: Sheet) -> int:
         return line_pixels(self.line_width, sheet) if self.lines else 0
@@ -59,7 +61,7 @@ class Partition(Ruled):
     """Lines that cut the picture into equal parts."""
 
     snap: Switch = Field(
-        False, description="Moves lines to the nearest patch boundary, if the model's is known."
+        default=False, description="Moves lines to the nearest patch boundary, if the model's is known."
     )
 
     def cuts(self, sheet: Sheet, axis: Axis, parts: int) -> list[float]:

@@ -34,14 +34,16 @@ class SetOfMark(Mark):
     order = "in no spatial order"
 
     labels: Labels | Literal["ids"] = Field(
-        "numbers", description="How the labels are named. `ids` shows each region's own `id`."
+        default="numbers", description="How the labels are named. `ids` shows each region's own `id`."
     )
-    plate: Literal["auto"] | Switch = Field(True, description="A filled box behind each label.")
+    plate: Literal["auto"] | Switch = Field(default=True, description="A filled box behind each label.")
     outline: Switch = Field(
-        True, description="Draws each box or polygon; in its own colour if `color` is `auto`."
+        default=True, description="Draws each box or polygon; in its own colour if `color` is `auto`."
     )
-    line_width: Literal["auto"] | Stroke = Field("auto", description="`auto` is 1/400 of the longer side.")
-    fill: Share = Field(0, description="The opacity of a tint over each region.")
+    line_width: Literal["auto"] | Stroke = Field(
+        default="auto", description="`auto` is 1/400 of the longer side."
+    )
+    fill: Share = Field(default=0, description="The opacity of a tint over each region.")
 
     def name(self, site: Site) -> str:
         if self.labels != "ids":
