@@ -28,7 +28,7 @@ class Caller:
     """A model behind the call cache, a budget, retries and a bound on concurrency.
 
         async with Caller("openai:NAME", budget=Budget(2000)) as caller:
-            out = await caller.converse(spec.compile(image, question, profile=caller.backend.profile))
+            out = await caller.converse(spec.compile(image, question, profile=caller.profile))
 
     A fault of one request is a `failed` reply. What no call can survive (a bad key, a spent quota or
     budget, a server that stays down) is raised as a ScaffoldError.
@@ -47,6 +47,7 @@ class Caller:
         concurrency: int | None = None,
     ) -> None:
         self.backend = registry.model(model)
+        self.profile = self.backend.profile
         self.budget = budget or Budget()
         self.concurrency = self.backend.concurrency if concurrency is None else concurrency
         if self.concurrency < 1:

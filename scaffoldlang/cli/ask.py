@@ -1,0 +1,117 @@
+"""`scaffoldc ask`: puts a question to a model and prints its answer."""
+
+import argparse
+import json
+import re
+import sys
+import threading
+from pathlib import Path
+
+from scaffoldlang.cli.inputs import find_images
+from scaffoldlang.cli.main import report
+from scaffoldlang.cli.model_options import add_model_options, load_model
+from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
+from scaffoldlang.cli.outputs import plan
+from scaffoldlang.compiler.compiled import Compiled
+from scaffoldlang.compiler.result import Result
+from scaffoldlang.conversation.ask import ask_each
+from scaffoldlang.conversation.blocking import run_blocking
+from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.core.codec import encode
+from scaffoldlang.core.errors import InputError, PictureError
+from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.progress import progress
+from scaffoldlang.renderers.formats import RASTER, format_of
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a .scaf file or a preset's name")
+    parser.add_argument("images", metavar="IMAGE", nargs="+", help="pictures, or folders of them")
+    parser.add_argument("-q", "--question", required=True, metavar="TEXT", help="what to ask")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="PATH",
+        help="save a picture of where the answer points: a file, or a folder for a batch",
+    )
+    parser.add_argument(
+        "--together", action="store_true", help="the images are frames of one input, not a batch"
+    )
+    add_json_option(parser)
+    add_spec_options(parser)
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    spec, images, marks = load_spec(args.spec, args), find_images(args.images), load_marks(args)
+    spec.limit_variants(1, "`ask` takes one (`run` compares many)")
+    inputs = [images] if args.together else [[image] for image in dict.fromkeys(images)]
+    outputs = _outputs(args, inputs)
+    caller = Caller(load_model(args), cache=args.cache)
+    printer = _Printer(inputs, args.json, named=not args.together and images != [Path(args.images[0])])
+
+    with progress(len(inputs), "image") as advance:
+
+        def ended(index: int, out: Compiled | InputError) -> None:
+            printer.add(index, out if isinstance(out, InputError) else out.result)
+            if outputs and isinstance(out, Compiled):
+                write_whole(outputs[index], encode(out.pointed(), format_of(outputs[index])))
+            advance(1)
+
+        run_blocking(ask_each(caller, spec, inputs, args.question, ended, seed=args.seed, marks=marks))
+    if caller.calls or caller.hits:
+        tokens = f"{caller.usage.input_tokens:,} in, {caller.usage.output_tokens:,} out"
+        print(f"calls: {caller.calls:,}; from the cache: {caller.hits:,}; tokens: {tokens}", file=sys.stderr)
+    return printer.status
+
+
+def _outputs(args: argparse.Namespace, inputs: list[list[Path]]) -> list[Path]:
+    """A file for each input, checked before any call is paid for."""
+    if not args.output:
+        return []
+    keep = [Path(args.spec), *filter(None, [args.marks]), *inputs[0]]
+    tasks = plan([each[:1] for each in inputs], [{}], args.output, None, keep)
+    outputs = [Path(task.outputs[0][0]) for task in tasks]
+    if outputs[0].suffix.lower() not in RASTER:
+        raise InputError(f"cannot write `{outputs[0]}`: the formats of `ask` are {', '.join(RASTER)}")
+    return outputs
+
+
+class _Printer:
+    """Prints results in the order of the inputs, each as soon as those before it are out."""
+
+    def __init__(self, inputs: list[list[Path]], as_json: bool, named: bool) -> None:
+        self.status = 0
+        self._inputs, self._as_json, self._named = inputs, as_json, named
+        self._early: dict[int, Result | InputError] = {}
+        self._printed = 0
+        self._lock = threading.Lock()
+
+    def add(self, index: int, result: Result | InputError) -> None:
+        with self._lock:
+            self._early[index] = result
+            while self._printed in self._early:
+                self._print(self._inputs[self._printed], self._early.pop(self._printed))
+                self._printed += 1
+
+    def _print(self, images: list[Path], result: Result | InputError) -> None:
+        prefix = f"{images[0]}: " * self._named
+        if isinstance(result, InputError):
+            print("" if isinstance(result, PictureError) else prefix, end="", file=sys.stderr)
+            self.status = max(self.status, report(result))
+            return
+        if result.status != "ok":
+            self.status = max(self.status, int(result.status == "failed"))
+            reply = f"\n{result.reply}" if result.reply and not self._as_json else ""
+            print(_plain(f"{prefix}{result.status}: {result.detail}{reply}"), file=sys.stderr)
+        if self._as_json:
+            print(json.dumps({"images": list(map(str, images)), **result.to_json()}), flush=True)
+        elif result.status == "ok":
+            answer = result.answer
+            text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+            print(_plain(f"{images[0]}\t{' '.join(text.split())}" if self._named else text), flush=True)
+
+
+def _plain(text: str) -> str:
+    """A model's text without the control codes that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

@@ -1,0 +1,85 @@
+"""Putting a question to a model."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from scaffoldlang.backends.registry import Model
+from scaffoldlang.compiler.compiled import Compiled
+from scaffoldlang.compiler.result import Result
+from scaffoldlang.compiler.spec import Spec, load
+from scaffoldlang.conversation.blocking import run_blocking
+from scaffoldlang.conversation.cache import CacheSetting
+from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.picture import ImageSource
+
+Images = ImageSource | Sequence[ImageSource]
+
+
+def ask(
+    spec: Spec | str | os.PathLike[str],
+    image: Images,
+    question: str,
+    model: Model,
+    *,
+    cache: CacheSetting = True,
+    repeat: int = 0,
+    **options: Any,
+) -> Result:
+    """The model's answer to `question`, after any zoom steps, with places in pixels of the source.
+
+    `spec` is a Spec, a preset's name or a file. `model` is what `sl.model` takes or returns. `cache` is
+    False to skip the call cache, or its folder; each `repeat` number is a separate sample in it.
+    `options` (`choices`, `marks`, `seed`...) go to `Spec.compile`.
+    """
+    return run_blocking(ask_async(spec, image, question, model, cache=cache, repeat=repeat, **options))
+
+
+async def ask_async(
+    spec: Spec | str | os.PathLike[str],
+    image: Images,
+    question: str,
+    model: Model,
+    *,
+    cache: CacheSetting = True,
+    repeat: int = 0,
+    **options: Any,
+) -> Result:
+    """`ask`, for async code."""
+    loaded = await asyncio.to_thread(load, spec)
+    async with await asyncio.to_thread(Caller, model, cache=cache) as caller:
+        out = await _compile(caller, loaded, image, question, options)
+        return (await caller.converse(out, repeat)).result
+
+
+async def ask_each(
+    caller: Caller,
+    spec: Spec,
+    inputs: Sequence[Images],
+    question: str,
+    report: Callable[[int, Compiled | InputError], object],
+    **options: Any,
+) -> None:
+    """Asks one question of many inputs, and reports each by its index as it ends.
+
+    An input that cannot be read or drawn is reported with its error, and the others go on.
+    """
+
+    async def one(index: int) -> None:
+        try:
+            out = await _compile(caller, spec, inputs[index], question, options)
+        except InputError as error:
+            report(index, error)
+        else:
+            await asyncio.to_thread(report, index, await caller.converse(out))
+
+    async with caller:
+        await caller.each(one, range(len(inputs)))
+
+
+async def _compile(
+    caller: Caller, spec: Spec, image: Images, question: str, options: dict[str, Any]
+) -> Compiled:
+    return await asyncio.to_thread(spec.compile, image, question, **{"profile": caller.profile, **options})

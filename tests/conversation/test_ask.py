@@ -1,0 +1,117 @@
+import asyncio
+import re
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import scaffoldlang as sl
+from scaffoldlang.conversation.budget import Budget, BudgetSpentError
+from scaffoldlang.conversation.caller import Caller
+from tests.backends.calls import EXAMPLES, isolated, served  # noqa: F401
+from tests.backends.server import Server, error, pictures, say
+
+CAT = EXAMPLES / "cat.jpg"
+ZOOM = sl.parse("""
+    grid { rows: 4, cols: 4, labels: chess }
+    prompt { images: [overlay] }
+    answer { type: point }
+    zoom { steps: 1, radius: 0, show: regrid }
+""")
+
+
+@pytest.fixture
+def photo():
+    return Image.open(EXAMPLES / "coffee.jpg").resize((1600, 1200))
+
+
+def test_a_zoomed_answer_is_in_source_pixels_and_a_rerun_is_free(photo):
+    with Server(say("[[B2]]"), say("[[C3]]")) as server:
+        first, again = (sl.ask(ZOOM, photo, "the cup", model=served(server)) for _ in range(2))
+    assert (first.status, first.answer, first.usage.input_tokens) == ("ok", [650, 487.5], 200)
+    assert (again, len(server.requests)) == (first, 2)
+
+
+def test_a_models_own_pixels_come_back_as_the_sources(photo):
+    spec = sl.parse("answer { type: point, coordinates: pixels }")
+    with Server(say("[[512, 192]]")) as server:
+        result = sl.ask(spec, photo, "the cup", model=served(server, "gpt-4o"))
+    assert [picture.size for picture in pictures(server.requests[0].body["messages"])] == [(1024, 768)]
+    assert result.answer == [800, 300]
+
+
+@pytest.mark.parametrize(
+    ("response", "status"),
+    [
+        (say("I cannot find it."), "unparsed"),
+        (say("[[Z99]]"), "unparsed"),
+        (error(200), "failed"),
+        (say(None), "refused"),
+        (say("[[B2]] or rather", "length"), "truncated"),
+    ],
+)
+def test_a_first_step_that_goes_wrong_ends_with_no_answer(photo, response, status):
+    with Server(response) as server:
+        result = sl.ask(ZOOM, photo, "the cup", model=served(server))
+    assert (result.status, result.answer, result.matches, len(server.requests)) == (status, None, (), 1)
+
+
+def test_zoom_steps_count_against_the_budget(photo):
+    async def converse():
+        async with Caller(lambda _: "[[B2]]", budget=Budget(1)) as caller:
+            await caller.converse(ZOOM.compile(photo, "the cup"))
+
+    with pytest.raises(BudgetSpentError):
+        asyncio.run(converse())
+
+
+def test_ask_works_inside_a_running_loop():
+    async def notebook_cell():
+        blocking = sl.ask("scaffold", CAT, "What?", model=lambda _: "[[a cat]]")
+        return blocking, await sl.ask_async("scaffold", CAT, "What?", model=lambda _: "[[a cat]]")
+
+    blocking, awaited = asyncio.run(notebook_cell())
+    assert blocking == awaited
+    assert blocking.answer == "a cat"
+
+
+def test_a_users_async_client_serves_one_question_after_another():
+    from openai import AsyncOpenAI
+
+    with Server(say("[[B]]")) as server:
+        client = AsyncOpenAI(base_url=server.url, api_key="none", max_retries=0)
+
+        async def model(messages):
+            completion = await client.chat.completions.create(model="test", messages=messages)
+            return completion.choices[0].message.content
+
+        answers = [sl.ask("plain", CAT, "What?", model, choices=["dog", "cat"]).answer for _ in range(3)]
+    assert answers == ["B"] * 3
+
+
+def test_the_documented_click_loop_clicks_in_a_real_browser(tmp_path, monkeypatch):
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    section = (EXAMPLES.parent / "docs/models.md").read_text().partition("## An agent's click loop")[2]
+    spec, code = re.findall(r"```\w+\n(.*?)```", section, re.S)[:2]
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "click.scaf").write_text(spec)
+
+    def names_the_green_cell(messages):
+        picture = pictures(messages)[-1]
+        pixels = np.asarray(picture).astype(int)
+        ys, xs = np.nonzero(pixels[..., 1] - pixels[..., 0] > 150)
+        return (
+            f"[[{'ABCDEFGH'[int(xs.mean() / picture.width * 8)]}{int(ys.mean() / picture.height * 6) + 1}]]"
+        )
+
+    with sync_api.sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(device_scale_factor=2)
+        page.set_content(
+            '<div style="position:fixed; left:890px; top:250px; width:70px; height:70px; background:lime"'
+            " onclick=\"document.title += 'hit'; this.style.left = '200px'\"></div>"
+        )
+        exec(code, {"sl": sl, "page": page, "model": names_the_green_cell})
+        assert page.title() == "hithit"
