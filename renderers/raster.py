@@ -12,6 +12,9 @@ from scaffoldlang.core.geometry import Box
 from scaffoldlang.core.scene import Frame
 from scaffoldlang.core.shapes import Area, Bars, Disc, Line, Rgb, Shape, Text
 
+_FIRMER = [round(255 * (level / 255) ** 0.7) for level in range(256)]
+"""Strengthens the partly covered pixels of a letter, which makes small labels easier to read."""
+
 
 def overlay(frame: Frame) -> Image.Image:
     return draw(frame.prepared.image, frame.shapes)
@@ -90,7 +93,7 @@ def _letter(letter: str, size: int, spread: int) -> Image.Image:
     mask = Image.new("L", (lettering.width + 2 * spread, lettering.height + 2 * spread))
     origin = lettering.pens[0] + spread, lettering.baseline + spread
     ImageDraw.Draw(mask).text(origin, letter, 255, face(size), anchor="ls", stroke_width=spread)
-    return mask
+    return mask.point(_FIRMER)
 
 
 @lru_cache(maxsize=2048)

@@ -52,7 +52,9 @@ def can_draw(letter: str) -> bool:
 @lru_cache(maxsize=4096)
 def _metrics(letter: str, size: int) -> tuple[int, Box]:
     font = face(size)
-    return round(font.getlength(letter)), Box(*font.getbbox(letter, anchor="ls"))
+    # At small sizes a comma runs into the next digit, and "(4,6)" is read as "(4.6)".
+    space = max(1, size // 14) if letter == "," else 0
+    return round(font.getlength(letter)) + space, Box(*font.getbbox(letter, anchor="ls"))
 
 
 @lru_cache(maxsize=16384)

@@ -66,13 +66,13 @@ class Mark(Block):
     labels: Labels = labels_field("numbers")
     font_size: Literal["auto"] | FontSize = Field(
         default="auto",
-        description="`auto` starts at sqrt(width x height) / 35 and shrinks to fit, down to 12px. "
+        description="`auto` starts at sqrt(width x height) / 38 and shrinks to fit, down to 12px. "
         "A size in `%` shrinks down to 10px. If that is not enough, the picture is enlarged. `px` is exact.",
     )
     color: Literal["auto", "binary", "complementary"] | Color = Field(
         default="auto",
-        description="`auto` takes black or white by all the pixels under the label, and backs it where they "
-        "vary. `binary` takes black or white by the one pixel under the anchor; `complementary` inverts it.",
+        description="`auto` takes black or white by all the pixels under the label, or black on white where "
+        "they vary. `binary` takes black or white by the one pixel under the anchor; `complementary` inverts it.",
     )
     casing: Switch | Gap | Color = Field(
         default=False,
@@ -115,7 +115,7 @@ class Mark(Block):
     def font_range(self, size: Size) -> tuple[int, int]:
         """The size that labels start at, and the least that they shrink to."""
         if self.font_size == "auto":
-            return max(12, int(math.sqrt(size[0] * size[1]) / 35)), 12
+            return max(12, int(math.sqrt(size[0] * size[1]) / 38)), 12
         start = max(1, round(self.font_size.pixels(size[0])))
         return (start, start) if self.exact_font else (max(10, start), 10)
 

@@ -40,7 +40,8 @@ def choose_ink(rule: str, image: Image.Image, boxes: Iterable[Box], point: Point
         grey = np.frombuffer(data, np.uint8).astype(np.int64)  # whole numbers sum alike on every machine
         count, total, squares = len(grey), int(grey.sum()), int(grey @ grey)
         busy = squares * count - total * total > (_BUSY * count) ** 2
-        return Ink(BLACK, WHITE, busy) if total >= 128 * count else Ink(WHITE, BLACK, busy)
+        # Where a plate is needed anyway, black on white is read more surely than white on black.
+        return Ink(BLACK, WHITE, busy) if busy or total >= 128 * count else Ink(WHITE, BLACK)
     if rule not in ("binary", "complementary"):
         return fixed_ink(rgb(rule))
     x, y = Box(0, 0, image.width - 1, image.height - 1).nearest(point)
