@@ -110,12 +110,12 @@ def main() -> None:
     parser.add_argument("--dtype", default="auto")
     parser.add_argument("--spec", help="default: `scaffold` for questions, `grounding_rows` for captions")
     parser.add_argument("--photos", type=int, help="in a round; default: 2 for questions, 24 for captions")
-    parser.add_argument("--rounds", type=int, help="default: 2 for questions, 1 for captions")
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--skip", type=int, default=0, help="leave out the folder's first photos")
     args = parser.parse_args()
     asking = args.part == "questions"
     spec = args.spec or ("scaffold" if asking else "grounding_rows")
-    count, rounds = args.photos or (2 if asking else 24), args.rounds or (2 if asking else 1)
+    count, rounds = args.photos or (2 if asking else 24), args.rounds
     photos = sorted(path for path in args.folder.glob("*") if path.suffix.lower() in SUFFIXES)[args.skip :]
     if len(photos) <= count * rounds:
         parser.error(f"{args.folder} must hold more than {count * rounds + args.skip} photos")
@@ -131,11 +131,13 @@ def main() -> None:
 
     seconds = dict.fromkeys(runs, 0.0)
     replies: dict[str, list[str]] = {name: [] for name in runs}
-    for turn in range(rounds):
-        requests = compile_requests(args.part, spec, photos[turn * count :][:count], backend)
-        for name in reversed(runs) if turn % 2 else runs:
+    for index in range(rounds):
+        requests = compile_requests(args.part, spec, photos[index * count :][:count], backend)
+        half = len(requests) // 2  # the plain loop runs on both sides of the others, which cancels a drift
+        turns = [("hf:", requests), ("plain batched", requests)]
+        for name, share in [("plain loop", requests[:half]), *turns, ("plain loop", requests[half:])]:
             start = time.perf_counter()
-            replies[name] += runs[name](requests)
+            replies[name] += runs[name](share)
             seconds[name] += time.perf_counter() - start
 
     total = len(replies["hf:"])

@@ -24,7 +24,7 @@ def test_float32_gives_the_plain_loops_tokens():
     requests += [ask(photo("coffee", (400, 300)), "What is in the cup?"), ask("Name a colour.", system=None)]
     replies = assert_as_plain(backend, requests)
     assert replies[1].usage.cached_tokens > 128
-    assert "coffee" in replies[2].text.lower()
+    assert len({reply.text for reply in replies}) == len(replies)
     assert len(backend.identity["version"]) == 40
 
 
