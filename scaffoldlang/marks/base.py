@@ -72,7 +72,8 @@ class Mark(Block):
     color: Literal["auto", "binary", "complementary"] | Color = Field(
         default="auto",
         description="`auto` takes black or white by all the pixels under the label, or black on white where "
-        "they vary. `binary` takes black or white by the one pixel under the anchor; `complementary` inverts it.",
+        "they vary. `binary` takes black or white by the one pixel under the anchor; "
+        "`complementary` inverts that pixel.",
     )
     casing: Switch | Gap | Color = Field(
         default=False,
