@@ -68,10 +68,11 @@ def score(
 
     `data` may be left out where the result file holds the right answers too.
     """
+    rows: Any = replies
     if not isinstance(replies, str | os.PathLike) and not hasattr(replies, "iterrows"):
         # The row number keeps an empty reply from being dropped as an empty row.
-        replies = [r if isinstance(r, Mapping) else {"reply": r, "#": n} for n, r in enumerate(replies)]
-    saved = Source.of(replies, columns={"reply": reply_column} if reply_column else None, photos=False)
+        rows = [r if isinstance(r, Mapping) else {"reply": r, "#": n} for n, r in enumerate(replies)]
+    saved = Source.of(rows, columns={"reply": reply_column} if reply_column else None, photos=False)
     options = TaskOptions(
         seed, answer_type, judge is not None, score, Path(synonyms) if synonyms else None, bem
     )
@@ -147,7 +148,7 @@ def _response(task: Task, item: Item, reply: SavedReply | None) -> Response:
     if not reply.text:  # a file of scores or verdicts may hold no text
         return Response("unparsed" if reply.verdict is None else "ok")
     answer = task.parse(item, reply.text)
-    return Response("unparsed" if answer is None else "ok", answer, reply.text)
+    return task.settle(item, Response("unparsed" if answer is None else "ok", answer, reply.text))
 
 
 def _judged(
@@ -160,7 +161,7 @@ def _judged(
     from scaffoldlang.conversation.blocking import run_blocking
     from scaffoldlang.conversation.caller import Caller
 
-    grades = {}
+    grades: dict[str, Grade] = {}
 
     async def judge_all(advance: Callable[[int], object]) -> None:
         async def judge_one(item: Item) -> None:

@@ -41,6 +41,21 @@ def test_pope_counts_no_answer_as_the_wrong_one(tmp_path):
     assert (both["popular/f1"], both["random/f1"], both["mean_f1"]) == approx((1, 2 / 3, 5 / 6))
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("There is no dog in the image.", "no"),
+        ("There aren't any dogs.", "no"),
+        ("There's a dog on the sofa.", "yes"),
+        ("There is a cat on the sofa.", None),
+        ("There is no way to tell.", None),
+    ],
+)
+def test_pope_reads_a_sentence_about_its_object(reply, answer):
+    row = {"text": "Is there a dog in the image?", "label": "no"}
+    assert score([row], [reply], "pope").grades[0]["answer"] == answer
+
+
 def test_mme_from_the_release_and_a_result_file(tmp_path):
     release = tmp_path / "release"
     pictures(release, "position/1.jpg", "position/2.jpg", "posters/images/1.jpg")

@@ -8,8 +8,11 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
+import scaffoldlang as sl
 from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.geometry import Box
 from scaffoldlang.evaluation.data.dataset import load_data
+from scaffoldlang.evaluation.item import Response
 from scaffoldlang.evaluation.synth import synth
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from tests.evaluation.files import pictures, png, write
@@ -47,6 +50,7 @@ def read(answers, question="What?", answer_type=None, **cells):
         ),
         ("d.csv", CLEAN.replace("yes\n", "1.0\nimage,question,answer\n").replace(",no", ", false ")),
         ("d.tsv", "answer\tquestion\timage\ny\tIs it red, or pink?\ta.png\nn\tIs it é?\t.\\b.png\n"),
+        ("d.csv", 'id,image,question,answer\n1.0,a.png,"Is it red, or pink?",1.0\n2.0,b.png,Is it é?,0.0'),
         ("d.jsonl", RECORDS),
         ("d.json", RECORDS),
         ("d.json", "\ufeff" + json.dumps({"info": {}, "questions": RECORDS}, indent=1)),
@@ -237,10 +241,18 @@ def test_a_file_that_shrinks_is_noticed(folder):
         ("targets", "click", "point"),
     ],
 )
-def test_synthetic_sets_need_no_task_name(tmp_path, kind, task, answer_type):
+def test_synthetic_sets_need_no_task_name_and_their_truth_scores_full_marks(
+    tmp_path, kind, task, answer_type
+):
     synth(kind, tmp_path, n=2)
     dataset = load_data(tmp_path)
     assert dataset.task.name == task
     for item in dataset:
         assert item.answer.type == answer_type
         assert not {"answer", "boxes", "boxes_2"} & set(item.fields)
+        out = sl.load("plain").compile(
+            list(item.images), item.question, choices=item.choices, answer=item.answer
+        )
+        said = [*Box(*item.truth).center] if task == "click" else item.truth
+        result = out.next(f"[[ {', '.join(map(str, said)) if isinstance(said, list) else said} ]]").result
+        assert dataset.task.grade(item, Response(result.status, result.answer, result.reply))["score"] == 1

@@ -63,6 +63,8 @@ def test_a_filter_leaves_out_the_other_rows_replies():
         ("red", "not red", False),
         ("1.5", "1.50", True),
         ("1.5", "15", False),
+        ("1,5", "1.5", True),
+        ("1,200", "1200", True),
         ("-2.5", "2.5", False),
         ("C++", "C", False),
         ("#", "&", False),
@@ -119,6 +121,7 @@ def test_scene_reads_flat_and_per_row_answers_as_multisets():
         ["Red circle", "a red circle", "blue cross", "blue star"],
         {"&": ["two red circles"], "#": [], "@": ["none"], "$": ["blue cross", "blue star"]},
         ["Row A: red circle and red circle; Row B: none", "1. blue cross (2)", "**blue star**"],
+        ["The picture has 2 red circles", "a blue cross and a blue star", "but no green star"],
     ):
         grade = dataset.task.grade(item, Response("ok", answer))
         assert dataset.task.metrics(dataset.task.count([grade])) == approx(

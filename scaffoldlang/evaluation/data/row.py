@@ -35,12 +35,14 @@ class Row:
 
     @property
     def id(self) -> str:
-        return self.text("id", "index", default=str(self.number))
+        return self.text("id", "index", default=str(self.number)).removesuffix(".0")  # as pandas writes it
 
     @property
     def keys(self) -> dict[str, str]:
         """What may identify the row: its id columns, and the name of its image."""
-        keys = {name: self.text(name) for name in KEY_COLUMNS if self.get(name) is not None}
+        keys = {
+            name: self.text(name).removesuffix(".0") for name in KEY_COLUMNS if self.get(name) is not None
+        }
         image = self.get(*IMAGE_COLUMNS)
         if isinstance(image, str) and len(image) < 1000 and "." in image:
             keys["image"] = re.split(r"[/\\]", image.strip())[-1].rpartition(".")[0]

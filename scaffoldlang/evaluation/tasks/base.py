@@ -85,12 +85,16 @@ class Task(ABC):
         """The answer in a saved reply, read with no picture. None if it is unreadable."""
         return item.answer.parse(reply, choices=item.choices)
 
+    def settle(self, item: Item, response: Response) -> Response:
+        """The response as it is graded. Knowing its questions, a task may read an `unparsed` reply."""
+        return response
+
     def judge_request(self, item: Item, response: Response) -> Request | None:
         """What to ask the judge, whose reply is `grade`'s verdict. None if there is nothing to ask."""
         return None
 
     def grade(self, item: Item, response: Response, verdict: str | None = None) -> Grade:
-        grade = self.assess(item, response, verdict)
+        grade = self.assess(item, self.settle(item, response), verdict)
         return {**grade, "categories": list(item.categories)} if item.categories else grade
 
     def count(self, grades: Sequence[Grade]) -> Counts:

@@ -56,6 +56,9 @@ class CustomScore(Task):
     def parse(self, item: Item, reply: str) -> Any:
         return self._task.parse(item, reply)
 
+    def settle(self, item: Item, response: Response) -> Response:
+        return self._task.settle(item, response)
+
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         if not response.ok:
             return {"score": 0.0}

@@ -12,6 +12,8 @@ from scaffoldlang.evaluation.tasks.judging import rated, rating_request
 from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
 
 _TOKEN = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?|\w+|[^\w\s.,;:!?'\"()\[\]`\u2018\u2019\u201c\u201d-]")
+_COMMA_NUMBER = re.compile(r"-?\d+(,\d+)+")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 
 
@@ -30,6 +32,8 @@ def same_text(answer: Any, truth: Any) -> bool:
     """Where the truth is yes, no or a whole number, the answer is read as one."""
     if words(answer) == words(truth):
         return True
+    if _COMMA_NUMBER.fullmatch(text := as_text(truth)):  # 1,200 or 1,5 as a spreadsheet wrote it
+        return words(answer) == words(text.replace(",", "" if _THOUSANDS.fullmatch(text) else "."))
     if word := _YES_NO.get(" ".join(words(truth))):
         return bool(YES_NO.parse(as_text(answer)) == word)
     return (number := as_integer(truth)) is not None and INTEGER.parse(as_text(answer)) == number

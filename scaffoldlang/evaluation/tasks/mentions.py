@@ -15,7 +15,7 @@ _MAX_BYTES = 1_000_000
 # Hyphens, slashes and a full stop inside a word do not split it.
 _SPLIT = re.compile(
     r"""([,:](?!\d)|[;@#$%&?!*()\[\]{}<>"`\u201c\u201d\u2018\u2019\u00ab\u00bb\u201e\u2012-\u2015]|--|\.{2,}"""
-    r"""|\.(?=[\s)\]}"'*]|$)|(?<!\w)'|'(?:s|m|d|ll|re|ve)?(?!\w))|\s+"""
+    r"""|\.(?=[\s)\]}"'*\u201d\u2019]|$)|(?<!\w)'|'(?:s|m|d|ll|re|ve)?(?!\w))|\s+"""
 )
 _KEPT = re.compile(r"(scissors|collies|doggies)$")
 _ENDINGS = (

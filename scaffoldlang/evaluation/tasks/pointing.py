@@ -2,12 +2,15 @@
 
 import re
 
+from scaffoldlang.compiler.replies import what_is_said
+
 _NUMBER = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
 _GROUP = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
 def read_coordinates(reply: str) -> list[list[float]]:
-    """Each bracketed group of numbers. Where the reply has double brackets, only what follows them counts."""
-    text = reply[max(0, reply.rfind("[[")) :]
-    groups = (_NUMBER.findall(group) for group in _GROUP.findall(text) or [text])
+    """Each group of numbers in brackets, or else all the numbers as one group."""
+    said = what_is_said(reply)
+    text = "" if said.declines else f"[{said.text}]"
+    groups = (_NUMBER.findall(group) for group in _GROUP.findall(text))
     return [[float(number) for number in group] for group in groups if group]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from scaffoldlang.compiler.replies import what_is_said
 from scaffoldlang.evaluation.data.coco import coco_images
 from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
 from scaffoldlang.evaluation.data.row import Row
@@ -12,6 +13,8 @@ from scaffoldlang.evaluation.tasks.base import YES_NO, Counts, Grade, Task
 from scaffoldlang.evaluation.tasks.metrics import Number, ratio, retrieval, sums
 
 _SUBSET = re.compile("random|popular|adversarial")
+_THERE_IS = re.compile(r"there(?: is| are|'s)(?P<no> no| not|n't)? (?:an? |any )?", re.IGNORECASE)
+_OBJECT = re.compile(r"is there an? (.{1,50}?) in the ", re.IGNORECASE)
 
 
 class Pope(Task):
@@ -39,6 +42,19 @@ class Pope(Task):
             images=coco_images(row),
             categories=tuple(dict.fromkeys(subsets)),
         )
+
+    def settle(self, item: Item, response: Response) -> Response:
+        """Every question is "Is there ...?", so "There is no dog in the image" is an answer."""
+        said = what_is_said(response.reply)
+        if response.status != "unparsed" or said.gave_up or not (match := _THERE_IS.match(said.text)):
+            return response
+        # "There is a cat" does not say whether there is a dog.
+        asked = _OBJECT.search(item.question)
+        if not asked or not re.match(
+            rf"{re.escape(asked[1])}(e?s)?\b", said.text[match.end() :], re.IGNORECASE
+        ):
+            return response
+        return Response("ok", "no" if match["no"] else "yes", response.reply)
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         """No answer is the wrong answer: a false positive where the truth is no, else a false negative."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.compiler.replies import is_nothing
 from scaffoldlang.evaluation.data.cells import RowError, as_structure, shown
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.item import Item, Response
@@ -18,8 +19,7 @@ _COUNTS = {
     word: count
     for count, name in enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine"), 1)
     for word in (name, str(count))
-}
-_NOTHING = {(), ("",), ("none",), ("nothing",), ("empty",), ("no", "object")}
+} | {"no": 0}
 # A row's label before a colon, a bullet or list number before an object, and a remark in brackets after it.
 _AROUND = re.compile(r"^.*:|^\s*(?:[-*\u2022]|\d+[.)])\s|\([^()]*\)(?=\W*$)")
 
@@ -35,7 +35,9 @@ class Scene(Task):
         yield own_item(row, _LIST, listed(objects))
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
-        counts = overlap(_objects(listed(response.answer) if response.ok else []), _objects(item.truth))
+        width = max(len(words(name)) for name in item.truth)
+        given = listed(response.answer) if response.ok else []
+        counts = overlap(_objects(given, width), _objects(item.truth, width))
         scores = retrieval(**counts)
         return {
             "score": scores["f1"],
@@ -51,12 +53,13 @@ class Scene(Task):
         return means(totals, *_METRICS)
 
 
-def _objects(entries: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """`Row A: two red circles and a blue star` is three objects."""
+def _objects(entries: Sequence[str], width: int) -> Iterator[tuple[str, ...]]:
+    """`Row A: I see two red circles and a blue star` is three objects, each of at most `width` words."""
     for entry in entries:
         for part in re.split(r"[,;\n]|\band\b", entry):
-            *head, last = words(_AROUND.sub("", part) or part.rpartition(":")[2])
-            name = (*head, re.sub(r"(?<=ss)es$|(?<=x)es$|(?<![su])s$", "", last))
-            count = _COUNTS.get(name[0], 0) if head else 0
-            if name not in _NOTHING:
-                yield from [name[1:]] * count if count else [name]
+            if is_nothing(phrase := _AROUND.sub("", part)):
+                continue
+            *head, last = words(phrase)
+            said = (*head, re.sub(r"(?<=ss)es$|(?<=x)es$|(?<![su])s$", "", last))
+            before = said[-width - 1] if len(said) > width else ""
+            yield from [said[-width:]] * _COUNTS.get(before, 1)
