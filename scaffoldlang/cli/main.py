@@ -14,7 +14,9 @@ from scaffoldlang.core.errors import InputError, ScaffoldError
 # A command is the module of that name, with `configure(parser)` and `run(args)`. It is imported when called.
 COMMANDS = {
     "render": "draw the overlay and print the prompt (the default command)",
-    "check": "report the errors in specs",
+    "check": "report the errors in specs, and with --image what will go wrong on a picture",
+    "watch": "preview a spec in the browser, following each save",
+    "lsp": "serve an editor: diagnostics, completion, hover text and formatting",
     "fmt": "rewrite spec files in standard form",
     "show": "print a spec with all that it extends merged in",
     "list": "list the presets",

@@ -1,6 +1,7 @@
 """Finding specs (files and presets) and following `extends`."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -61,8 +62,20 @@ def _preset(name: str) -> SpecText | None:
     return file and SpecText(file.read_text(encoding="utf-8"), name)
 
 
+def spec_files(name: str) -> list[Path]:
+    """The files that loading `name` reads, up to and including one that is broken or missing."""
+    paths = [Path(name)]
+    with suppress(InputError):
+        _load(find_spec(name), [], paths)
+    return paths
+
+
 def load_document(spec: SpecText, problems: list[Diagnostic]) -> Document:
     """The spec laid over all that it extends. Errors that leave it usable are added to `problems`."""
+    return _load(spec, problems, [])
+
+
+def _load(spec: SpecText, problems: list[Diagnostic], sought: list[Path]) -> Document:
     chain: list[Document] = []
     seen = {spec.path.resolve()} if spec.path else set()
     size = len(spec.text)
@@ -72,7 +85,7 @@ def load_document(spec: SpecText, problems: list[Diagnostic]) -> Document:
         if extends is None:
             break
         try:
-            spec = _parent(extends.target.data, spec.path)
+            spec = _parent(extends.target.data, spec.path, sought)
             size += len(spec.text)
             if spec.path in seen:
                 raise InputError("`extends` goes round in a cycle")
@@ -90,7 +103,7 @@ def load_document(spec: SpecText, problems: list[Diagnostic]) -> Document:
     return merged
 
 
-def _parent(target: str, child: Path | None) -> SpecText:
+def _parent(target: str, child: Path | None, sought: list[Path]) -> SpecText:
     """Only `.scaf` files are opened, so that no spec can get another file into an error message."""
     if preset := _preset(target):
         return preset
@@ -100,7 +113,7 @@ def _parent(target: str, child: Path | None) -> SpecText:
         raise InputError("`extends` takes a relative path; write it as seen from this file")
     if child is None:
         raise InputError("text with no file can extend only presets; load it from a file, or pass `path`")
-    shown = child.parent / target
+    sought.append(shown := child.parent / target)
     path = Path(os.path.realpath(shown))
     if not os.path.isfile(path) or path.suffix.lower() != ".scaf":  # noqa: PTH113
         raise InputError(f"there is no .scaf file at {shown}; paths are relative to the file that extends")
