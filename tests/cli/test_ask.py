@@ -132,7 +132,9 @@ def test_a_real_server_answers_on_real_photos(ask, tmp_path):
             _, out, _ = ask(url, *words, "--json", spec=spec, question=question, name=name)
             return [json.loads(line) for line in out.splitlines()]
 
-        cat, coffee = answers("plain", "Is there a cat?", CAT, COFFEE, "--set", "answer.type=yes_no")
+        # Told to answer in brackets, a model this small says no to both.
+        yes_no = ["--set", "answer.type=yes_no", "--set", "answer.instruction=none"]
+        cat, coffee = answers("plain", "Is there a cat?", CAT, COFFEE, *yes_no)
         (dotted,) = answers("scaffold", "What animal is this?", CAT, "--param", "max_tokens=40")
         (cut,) = answers("plain", "Describe the picture in detail.", CAT, "--param", "max_tokens=1")
         refused = ask(url, CAT, "--param", "unheard_of=1", name=name)
