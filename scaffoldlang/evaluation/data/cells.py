@@ -65,7 +65,7 @@ def as_numbers(value: Any, count: int) -> list[float] | None:
     numbers = as_structure(value)
     if not isinstance(numbers, list) or len(numbers) != count:
         return None
-    if all(isinstance(n, int | float | np.number) and abs(n) < 1e9 for n in numbers):
+    if all(isinstance(n, int | float | np.number) and -1e9 < n < 1e9 for n in numbers):
         return [n.item() if isinstance(n, np.number) else n for n in numbers]
     return None
 
