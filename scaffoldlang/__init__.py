@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from scaffoldlang.core.scene import Anchor as Anchor
     from scaffoldlang.evaluation.score import score as score
     from scaffoldlang.evaluation.synth import synth as synth
+    from scaffoldlang.report.run import rescore as rescore
+    from scaffoldlang.report.run import run as run
 else:
     _MODULES = {
         "backends.base": ["TransientError"],
@@ -42,6 +44,7 @@ else:
         "core.scene": ["Anchor"],
         "evaluation.score": ["score"],
         "evaluation.synth": ["synth"],
+        "report.run": ["rescore", "run"],
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names}
     __all__ = sorted(_HOMES)

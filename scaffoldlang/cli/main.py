@@ -22,6 +22,8 @@ COMMANDS = {
     "list": "list the presets",
     "locate": "turn the labels or coordinates in a text into source pixels",
     "ask": "put a question to a model, and read its answer",
+    "run": "compare scaffolds on a data set, with statistics and a report",
+    "rescore": "score a run folder afresh, with no calls",
     "score": "grade replies that were made elsewhere",
     "synth": "generate a data set with known answers",
 }

@@ -1,0 +1,30 @@
+"""`scaffoldc rescore`: scores a run folder afresh and writes its report."""
+
+import argparse
+
+from scaffoldlang.cli.data_options import add_grading_options, load_judge
+from scaffoldlang.cli.options import add_json_option
+from scaffoldlang.cli.results import add_pictures_option, print_results
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the folder of a run, finished or not")
+    parser.add_argument("--no-cache", dest="cache", action="store_false", help="skips the call cache")
+    add_pictures_option(parser)
+    add_json_option(parser)
+    add_grading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from scaffoldlang.report.run import rescore
+
+    results = rescore(
+        args.folder,
+        judge=load_judge(args),
+        cache=args.cache,
+        pictures=args.pictures,
+        synonyms=args.synonyms,
+        bem=args.bem,
+    )
+    print_results(results, args.json)
+    return 0

@@ -1,0 +1,99 @@
+"""`scaffoldc run`: compares scaffolds on a data set."""
+
+import argparse
+import json
+import sys
+from typing import TYPE_CHECKING
+
+from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
+from scaffoldlang.cli.model_options import add_model_options, load_model
+from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
+from scaffoldlang.cli.results import add_pictures_option, print_results
+from scaffoldlang.core.errors import InputError
+
+if TYPE_CHECKING:
+    from scaffoldlang.compiler.spec import Spec
+    from scaffoldlang.evaluation.run.arms import Arm
+    from scaffoldlang.evaluation.run.estimate import Cost
+
+_IN_EVERY_SPEC = ("canvas", "prompt", "answer")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("specs", nargs="+", metavar="SPEC", help="the arms; the first is the baseline")
+    parser.add_argument("-o", "--out", metavar="DIR", help="the run folder; a run that is in it is resumed")
+    parser.add_argument("--limit", type=int, metavar="N", help="at most N items: whole clusters, by the seed")
+    parser.add_argument("--repeats", type=int, default=1, metavar="N", help="asks everything N times")
+    parser.add_argument("--concurrency", type=int, metavar="N", help="the most calls in flight")
+    parser.add_argument("--dry-run", action="store_true", help="counts calls and tokens, and makes none")
+    add_pictures_option(parser)
+    add_json_option(parser)
+    add_data_options(parser)
+    add_model_options(parser)
+    add_spec_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from scaffoldlang.evaluation.run.estimate import Cost
+    from scaffoldlang.report.run import run
+
+    if not (args.out or args.dry_run):
+        raise InputError("name a folder for the records and the report with -o DIR")
+    try:
+        results = run(
+            load_arms(args),
+            args.data,
+            load_model(args),
+            args.out,
+            judge=load_judge(args),
+            limit=args.limit,
+            repeats=args.repeats,
+            seed=args.seed,
+            concurrency=args.concurrency,
+            cache=args.cache,
+            pictures=args.pictures,
+            dry_run=args.dry_run,
+            images=args.images,
+            **data_settings(args),
+        )
+    except KeyboardInterrupt:
+        print("the replies so far are kept; the same command goes on from there", file=sys.stderr)
+        raise
+    if isinstance(results, Cost):
+        _print_cost(results, args.json)
+    else:
+        print_results(results, args.json)
+    return 0
+
+
+def load_arms(args: argparse.Namespace) -> "list[Arm]":
+    """A `--set` goes to the specs that have its block, so `dots.rows=4` puts no dots on `plain`."""
+    from scaffoldlang.compiler.spec import load
+    from scaffoldlang.evaluation.run.arms import make_arms
+
+    specs = [load(name) for name in args.specs]
+    owners = [[_has(spec, change) for spec in specs] for change in args.set]
+    changed = []
+    for index, name in enumerate(args.specs):
+        own = [change for change, has in zip(args.set, owners, strict=True) if has[index] or not any(has)]
+        changed.append(load_spec(name, argparse.Namespace(set=own)) if own else specs[index])
+    marks = load_marks(args)
+    return [arm if marks is None else arm.with_marks(marks) for arm in make_arms(changed)]
+
+
+def _has(spec: "Spec", change: str) -> bool:
+    key, _, value = (part.strip() for part in change.partition("="))
+    block, branches = key.partition(".")[0], spec.space.branches
+    return block in _IN_EVERY_SPEC or any(
+        branch.name == value if key == "variant" else block in branch.layer for branch in branches
+    )
+
+
+def _print_cost(cost: "Cost", as_json: bool) -> None:
+    from scaffoldlang.evaluation.run.results import reasons
+    from scaffoldlang.report.table import cost_text, counted
+
+    print(json.dumps(cost.to_json()) if as_json else cost_text(cost))
+    if cost.excluded:
+        heading = f"{counted(len(cost.excluded), 'item')} would leave every arm:"
+        print(heading, *reasons(cost.excluded), sep="\n", file=sys.stderr)

@@ -1,0 +1,96 @@
+"""What a run is: its model, arms, data and task, as the run folder stores them."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from scaffoldlang.backends.base import Backend
+from scaffoldlang.backends.function import FunctionBackend
+
+FORMAT = 1
+"""Covers the manifest, the items, the records and the verdicts."""
+KIND = "scaffoldlang run"
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class ModelEntry(_Stored):
+    name: str
+    identity: dict[str, Any] | None
+    """None for a function."""
+    profile: dict[str, Any]
+
+    @classmethod
+    def of(cls, backend: Backend) -> "ModelEntry":
+        identity = backend.identity
+        if identity and {"backend", "model"} <= identity.keys():
+            name = f"{identity['backend']}:{identity['model']}"
+        else:
+            name = name_of(backend.function if isinstance(backend, FunctionBackend) else backend)
+        profile = {key: value for key, value in vars(backend.profile).items() if value}
+        entry = cls(name=name, identity=None if identity is None else dict(identity), profile=profile)
+        return cls.model_validate_json(entry.model_dump_json())  # as it will be read back
+
+
+class ArmEntry(_Stored):
+    name: str
+    variant: dict[str, Any]
+    text: str
+
+
+class DataEntry(_Stored):
+    path: Path | None
+    """None for data that came from Python."""
+    columns: dict[str, str]
+    where: dict[str, str]
+    items: int
+    """In all of the data, before any limit."""
+
+
+class TaskEntry(_Stored):
+    name: str
+    answer_type: str | None = None
+    synonyms: Path | None = None
+    bem: str | None = None
+    score: str | None = None
+    """The name of the user's scoring function."""
+    judge: ModelEntry | None = None
+
+
+class Manifest(_Stored):
+    kind: str = KIND
+    format: int = FORMAT
+    version: str
+    """Of scaffoldlang."""
+    model: ModelEntry
+    arms: list[ArmEntry]
+    data: DataEntry
+    task: TaskEntry
+    seed: int
+    repeats: int
+
+    def conflict(self, new: "Manifest") -> str | None:
+        """What makes `new` another run. More arms or repeats, or other scoring, do not."""
+        old_model, new_model = (
+            {**(model.identity or {"model": "a function"}), "profile": model.profile}
+            for model in (self.model, new.model)
+        )
+        for key in dict.fromkeys(["model", *old_model, *new_model]):
+            if old_model.get(key) != new_model.get(key):
+                return f"it has {key} = {old_model.get(key)}, not {new_model.get(key)}"
+        texts = {arm.name: arm.text for arm in new.arms}
+        for arm in self.arms:
+            if texts.get(arm.name) != arm.text:
+                return f"its arm `{arm.name}` {'has other settings' if arm.name in texts else 'is left out'}"
+        if self.task.name != new.task.name:
+            return f"its task is `{self.task.name}`"
+        if self.seed != new.seed:
+            return f"its seed is {self.seed}"
+        return f"it has {self.repeats} repeats" if self.repeats > new.repeats else None
+
+
+def name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))

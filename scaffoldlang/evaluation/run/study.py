@@ -1,0 +1,170 @@
+"""A run from start to finish: read the data, lay it out, ask what is missing, judge, and compare."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from scaffoldlang import __version__
+from scaffoldlang.backends.base import Backend
+from scaffoldlang.conversation.blocking import run_blocking
+from scaffoldlang.conversation.cache import CacheSetting, CallCache
+from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.progress import progress
+from scaffoldlang.evaluation.data.dataset import Dataset, load_data
+from scaffoldlang.evaluation.data.source import Data
+from scaffoldlang.evaluation.run.arms import Arm
+from scaffoldlang.evaluation.run.driver import evaluate
+from scaffoldlang.evaluation.run.estimate import ArmCost, Cost, mean_tokens
+from scaffoldlang.evaluation.run.folder import CACHE, RunFolder, item_line, wording
+from scaffoldlang.evaluation.run.manifest import ArmEntry, DataEntry, Manifest, ModelEntry, TaskEntry, name_of
+from scaffoldlang.evaluation.run.plan import Placement, Planner
+from scaffoldlang.evaluation.run.record import Record
+from scaffoldlang.evaluation.run.results import reasons
+from scaffoldlang.evaluation.run.sampling import by_picture, shuffled
+from scaffoldlang.evaluation.tasks.base import TaskOptions
+
+_SAMPLED_REQUESTS = 200
+
+_log = logging.getLogger(__name__)
+
+
+def load_for(
+    arms: Iterable[Arm],
+    data: Data,
+    task: str | None,
+    options: TaskOptions,
+    *,
+    images: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+) -> Dataset:
+    """The data, read with the answer type that the specs name, if they name one and the data allows it."""
+    dataset = load_data(data, task, images=images, columns=columns, where=where, options=options)
+    named = {arm.answer_type for arm in arms} - {None}
+    if len(named) == 1 and not options.answer_type and dataset.task.options.answer_type not in named:
+        options = replace(options, answer_type=named.pop())
+        with suppress(InputError):  # the layout will point at the spec that contradicts the data
+            source = dataset.source.data
+            dataset = load_data(source, task, images=images, columns=columns, where=where, options=options)
+    if dataset.task.judge == "required" and not options.judged:
+        raise InputError(f"the task `{dataset.task.name}` needs a judge; name one with --judge MODEL")
+    return dataset
+
+
+@dataclass(frozen=True)
+class Study:
+    arms: Sequence[Arm]
+    dataset: Dataset
+    """After any limit."""
+    total: int
+    """Items before any limit."""
+    model: Backend
+    judge: Backend | None
+    seed: int
+    repeats: int
+
+    @property
+    def manifest(self) -> Manifest:
+        source, task = self.dataset.source, self.dataset.task
+        options = task.options
+        return Manifest(
+            version=__version__,
+            model=ModelEntry.of(self.model),
+            arms=[ArmEntry(name=arm.name, variant=dict(arm.variant), text=arm.text) for arm in self.arms],
+            data=DataEntry(
+                path=source.path and source.path.absolute(),
+                columns=dict(source.columns),
+                where=dict(source.where),
+                items=self.total,
+            ),
+            task=TaskEntry(
+                name=getattr(task, "_task", task).name,
+                answer_type=options.answer_type,
+                synonyms=options.synonyms and options.synonyms.absolute(),
+                bem=options.bem,
+                score=name_of(options.score) if options.score else None,
+                judge=self.judge and ModelEntry.of(self.judge),
+            ),
+            seed=self.seed,
+            repeats=self.repeats,
+        )
+
+    def plan(self, folder: RunFolder | None, save: bool) -> dict[str, Placement]:
+        """Lays every item out, and makes sure that `folder` holds no other run."""
+        manifest, planner = self.manifest, Planner(self.arms, self.seed, self.model.profile)
+        if folder:
+            folder.admit(manifest)
+        plan, asked, lines = {}, {}, bytearray()
+        with progress(len(self.dataset), "item") as advance:
+            for item in self.dataset:
+                plan[item.id], asked[item.id] = planner.place(item), wording(item)
+                lines += item_line(item, plan[item.id]) if save else b""
+                advance(1)
+        problems = {item: placement.problem for item, placement in plan.items() if placement.problem}
+        if len(problems) == len(plan):
+            raise InputError("\n".join(["no item can be drawn in every arm:", *reasons(problems)]))
+        if folder:
+            folder.admit(manifest, asked)
+        if folder and save:
+            folder.save(manifest, bytes(lines))
+            if problems:
+                _log.warning("%d of %d items cannot be drawn, and leave every arm", len(problems), len(plan))
+        return plan
+
+    def ask(
+        self, folder: RunFolder, plan: Mapping[str, Placement], cache: CacheSetting, concurrency: int | None
+    ) -> Caller:
+        """Adds the records that the folder lacks. The caller that is returned has counted the calls."""
+        caller = caller_for(self.model, folder.path / CACHE, cache, concurrency)
+
+        async def ask_all(advance: Callable[[int], object]) -> None:
+            def keep(record: Record) -> None:
+                folder.records.append(record.to_json())
+                advance(1)
+
+            async with caller:
+                items = by_picture(self.dataset)
+                await evaluate(
+                    caller, self.arms, items, plan, keep, seed=self.seed, repeats=self.repeats, done=folder
+                )
+
+        if missing := sum(self._missing(folder, plan)):
+            with progress(missing, "reply") as advance:
+                run_blocking(ask_all(advance))
+        return caller
+
+    def cost(self, folder: RunFolder | None) -> Cost:
+        plan = self.plan(folder, save=False)
+        excluded = {item: placement.problem for item, placement in plan.items() if placement.problem}
+        drawable = shuffled(plan.keys() - excluded.keys(), self.seed)
+        sample = self.dataset.select(drawable[: max(3, _SAMPLED_REQUESTS // len(self.arms))])
+        means = mean_tokens(self.arms, sample, plan, self.seed, self.model.profile)
+        missing = self._missing(folder, plan)
+        arms = [
+            ArmCost(arm.name, len(drawable), count * arm.calls, round(count * arm.calls * tokens))
+            for arm, count, tokens in zip(self.arms, missing, means, strict=True)
+        ]
+        calls, tokens = sum(arm.calls for arm in arms), sum(arm.input_tokens for arm in arms)
+        return Cost(len(drawable), calls, sum(missing) if self.judge else 0, tokens, excluded, arms)
+
+    def _missing(self, folder: RunFolder | None, plan: Mapping[str, Placement]) -> list[int]:
+        """How many records each arm lacks."""
+        return [
+            sum(
+                not (folder and (item, arm.name, repeat, placement.input) in folder)
+                for item, placement in plan.items()
+                if not placement.problem
+                for repeat in range(self.repeats)
+            )
+            for arm in self.arms
+        ]
+
+
+def caller_for(model: Backend, own_cache: Path, cache: CacheSetting, concurrency: int | None) -> Caller:
+    """Replies that may not go to the shared cache go to the run's own, so that a kill loses none."""
+    shared = cache if CallCache.open(cache) else own_cache
+    return Caller(model, cache=shared, private_cache=own_cache, concurrency=concurrency)

@@ -1,0 +1,46 @@
+"""Scoring a run folder, and writing all that is derived from its records."""
+
+import json
+from itertools import starmap
+
+from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.progress import progress
+from scaffoldlang.evaluation.run.folder import ANSWER_SHEET, ARM_SHEET, PAGE, PICTURES, RESULTS
+from scaffoldlang.evaluation.run.grading import Grader, Outcome
+from scaffoldlang.evaluation.run.results import compare_arms
+from scaffoldlang.evaluation.run.scoring import Scoring
+from scaffoldlang.report.gallery import Gallery, choose
+from scaffoldlang.report.page import render_page
+from scaffoldlang.report.pictures import Studio, album_key, fill_album
+from scaffoldlang.report.results import Results, Spent
+from scaffoldlang.report.sheets import AnswerSheet, arm_sheet
+
+
+def compare(scoring: Scoring, grader: Grader, spent: Spent) -> Results:
+    manifest = scoring.manifest
+    arms = {arm.name: arm.variant for arm in manifest.arms}
+    with progress(None, "item") as advance:
+
+        def counted(outcome: Outcome) -> Outcome:
+            advance(1)
+            return outcome
+
+        outcomes = map(counted, starmap(grader.outcome, scoring.folder.items()))
+        return Results(manifest, compare_arms(scoring.task, arms, outcomes, manifest.seed), spent)
+
+
+def publish(scoring: Scoring, grader: Grader, results: Results, studio: Studio | None, pictured: int) -> None:
+    """`grader` is the one that gave the `results`."""
+    folder, manifest, comparison = scoring.folder, scoring.manifest, results.comparison
+    write_whole(folder.path / RESULTS, json.dumps(results.to_json(), indent=2).encode())
+    write_whole(folder.path / ARM_SHEET, bytes(arm_sheet(comparison)))
+    gallery = Gallery(*choose(comparison, manifest.seed, pictured), manifest.repeats)
+    album, answers = folder.journal(PICTURES), AnswerSheet()
+    if studio:
+        fill_album(album, scoring, studio, gallery.pictured)
+    for item, placement in folder.items():
+        if item.id in comparison.scores:
+            answers.add_outcome(outcome := grader.outcome(item, placement))
+            gallery.add(outcome, lambda record: album.get(album_key(record)))
+    write_whole(folder.path / PAGE, render_page(results, gallery.to_json()))
+    write_whole(folder.path / ANSWER_SHEET, bytes(answers))

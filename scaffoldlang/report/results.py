@@ -1,0 +1,103 @@
+"""What `run` and `rescore` return."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from scaffoldlang.core.message import Usage
+from scaffoldlang.evaluation.run.grading import NO_VERDICT, NOT_ASKED
+from scaffoldlang.evaluation.run.manifest import Manifest
+from scaffoldlang.evaluation.run.results import ArmResult, Comparison, reasons
+from scaffoldlang.report.table import arm_table, counted, text_table
+
+FORMAT = 1
+"""Of `results.json`."""
+_FEW_CLUSTERS = 6
+"""With fewer, no difference can reach p = 0.05."""
+
+
+@dataclass(frozen=True)
+class Spent:
+    """What one start of a run cost, the judge included."""
+
+    calls: int = 0
+    judge_calls: int = 0
+    cache_hits: int = 0
+    usage: Usage = Usage()
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    manifest: Manifest
+    comparison: Comparison
+    spent: Spent = field(default_factory=Spent)
+    folder: Path | None = None
+
+    @property
+    def arms(self) -> list[ArmResult]:
+        """The baseline first."""
+        return self.comparison.arms
+
+    @property
+    def calls(self) -> int:
+        """Requests that went to the model or the judge this time."""
+        return self.spent.calls
+
+    @property
+    def excluded(self) -> dict[str, str]:
+        """Each item that left every arm, and why."""
+        return self.comparison.excluded
+
+    @property
+    def summary(self) -> str:
+        items, clusters = counted(self.arms[0].n, "item"), counted(len(self.comparison.clusters), "cluster")
+        repeats = f", {self.manifest.repeats} repeats" if self.manifest.repeats > 1 else ""
+        model = self.manifest.model
+        return f"{items} in {clusters}{repeats}, {'' if model.identity else 'answered by '}{model.name}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know beside the table."""
+        notes = []
+        if left := self.excluded:
+            share = f"{len(left):,} of {len(left) + self.arms[0].n:,} items"
+            notes.append("\n".join([f"{share} left every arm:", *reasons(left)]))
+            if {NOT_ASKED, NO_VERDICT} & set(left.values()):
+                notes.append("the run is not finished; start it again to go on")
+        for arm in self.arms:
+            if (unread := arm.statuses["unparsed"] + arm.statuses["truncated"]) > sum(
+                arm.statuses.values()
+            ) / 2:
+                cut = "; raise the model's token limit" * (arm.statuses["truncated"] > unread / 2)
+                notes.append(f"most replies of `{arm.name}` are unreadable or cut off{cut}")
+                break
+        if unjudged := sum(arm.unjudged for arm in self.arms):
+            notes.append(
+                f"the judge's verdict on {counted(unjudged, 'answer')} is unreadable, which counts as wrong"
+            )
+        if len(self.arms) > 1 and len(self.comparison.clusters) < _FEW_CLUSTERS:
+            notes.append(
+                f"a verdict needs at least {_FEW_CLUSTERS} clusters, which are different pictures or groups"
+            )
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        task = self.comparison.task
+        return {
+            "format": FORMAT,
+            **asdict(self.spent),
+            "model": self.manifest.model.name,
+            "task": self.manifest.task.name,
+            "headline": task.headline,
+            "higher_is_better": task.higher_is_better,
+            "n": self.arms[0].n,
+            "clusters": len(self.comparison.clusters),
+            "repeats": self.manifest.repeats,
+            "seed": self.manifest.seed,
+            "excluded": len(self.excluded),
+            "excluded_items": self.excluded,
+            "arms": [asdict(arm) for arm in self.arms],
+        }
+
+    def __repr__(self) -> str:
+        return f"{self.summary}\n\n{text_table(arm_table(self.comparison))}"

@@ -1,0 +1,72 @@
+"""CSV files that a spreadsheet opens as data, whatever a model or a data set wrote."""
+
+import codecs
+import csv
+import io
+import json
+from typing import Any
+
+from scaffoldlang.evaluation.run.grading import Outcome
+from scaffoldlang.evaluation.run.results import STATUSES, Comparison
+
+_LONGEST_CELL = 32_000
+"""A spreadsheet breaks the row at a longer one."""
+
+
+class Sheet:
+    def __init__(self, *header: str) -> None:
+        self._bytes = io.BytesIO(codecs.BOM_UTF8)  # without it, Excel does not read UTF-8
+        self._bytes.seek(0, io.SEEK_END)
+        self._text = io.TextIOWrapper(self._bytes, "utf-8", "replace", newline="", write_through=True)
+        self._writer = csv.writer(self._text, quoting=csv.QUOTE_NONNUMERIC)
+        self.add(*header)
+
+    def add(self, *cells: Any) -> None:
+        self._writer.writerow(map(_cell, cells))
+
+    def __bytes__(self) -> bytes:
+        return self._bytes.getvalue()
+
+
+def as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, int | float):
+        return value
+    text = as_text(value).replace("\0", "")[:_LONGEST_CELL]
+    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula else text
+
+
+def arm_sheet(comparison: Comparison) -> Sheet:
+    """A row for each arm."""
+    rows = []
+    for arm in comparison.arms:
+        low, high = arm.interval or (None, None)
+        row = {"arm": arm.name, "n": arm.n, "headline": comparison.task.headline, "value": arm.value}
+        row |= dict(zip(("value_low", "value_high"), arm.value_interval, strict=True))
+        row |= {"delta": arm.delta, "delta_low": low, "delta_high": high, "p": arm.p, "verdict": arm.verdict}
+        row |= {"fixed": arm.fixed, "broke": arm.broke, **{key: arm.statuses[key] for key in STATUSES}}
+        rows.append({**row, "turns": arm.turns, **vars(arm.usage), **arm.metrics, **arm.variant})
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    sheet = Sheet(*columns)
+    for row in rows:
+        sheet.add(*map(row.get, columns))
+    return sheet
+
+
+class AnswerSheet(Sheet):
+    """A row for each item, arm and repeat."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "id", "cluster", "arm", "repeat", "question", "truth", "answer", "score", "status", "reply"
+        )
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        item = outcome.item
+        for record, response, _, grade in (each for repeats in outcome.arms for each in repeats):
+            asked = item.id, item.cluster, record.arm, record.repeat, item.question, item.truth
+            self.add(*asked, response.answer, grade["score"], response.status, response.reply)
