@@ -1,4 +1,4 @@
-"""Where the cursor stands in a spec that may be half-typed. The tokens are those of the language's grammar."""
+"""Where the cursor stands in a spec that may be half-typed, found from the grammar's own tokens."""
 
 import re
 from dataclasses import dataclass, field

@@ -110,7 +110,7 @@ class Preview:
         slots = [divmod(at, space.variant_count) for at in range(total)[page * PAGE :][:PAGE]]
         self._stamps |= _stamps(path for which, _ in slots for path in self._inputs[which])
         self._pictures = {key: kept for key, kept in self._pictures.items() if key in self._stamps.items()}
-        cards, errors, earlier = [], list(view.errors), {card.slot: card for card in view.cards}
+        cards, errors, earlier = [], list[str](), {card.slot: card for card in view.cards}
         for slot in slots:
             paths, variant = self._inputs[slot[0]], space.variant_at(slot[1])
             try:
@@ -120,7 +120,9 @@ class Preview:
                 where = f"{paths[0]}:\n" * (len(self._inputs) > 1 and isinstance(error, SpecError))
                 errors += (where + message for message in _messages(error))
                 cards += [replace(earlier[slot], stale=True)] if slot in earlier else []
-        return replace(view, page=page, total=total, cards=tuple(cards), errors=tuple(dict.fromkeys(errors)))
+        # While the spec does not load, what its last good text ran into is beside the point.
+        shown = view.errors or tuple(dict.fromkeys(errors))
+        return replace(view, page=page, total=total, cards=tuple(cards), errors=shown)
 
     def _picture(self, path: Path) -> Picture:
         key = path, self._stamps[path]

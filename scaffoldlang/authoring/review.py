@@ -21,7 +21,7 @@ MIN_LABEL_CONTRAST = 3
 """WCAG's least for large text."""
 MIN_STROKE_CONTRAST = 1.5
 MAX_FAINT_STROKES = 0.25
-MAX_HIDDEN = 0.15
+MAX_HIDDEN = 0.2
 USUAL_SIDE = 1568
 """What a model whose resizing is not known is taken to shrink the longer side to."""
 _MOST_MENTIONS = 20

@@ -1,6 +1,7 @@
 """How well the marks of a frame show, and how much they hide, measured on its pixels."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from scaffoldlang.renderers.raster import draw
 
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
-_STRETCH = 12
-"""Lines and dots are judged in squares of this side, so that an outline counts for what it surrounds."""
+_SQUARE = 6
+"""Lines and dots are judged over 3 x 3 squares of this side, so that an outline counts for what it surrounds."""
 
 
 class Label(NamedTuple):
@@ -64,7 +65,7 @@ def labels(frame: Frame) -> list[Label]:
 
 
 def stroke_contrasts(frame: Frame) -> NDArray[Any]:
-    """For each short stretch of line and each dot, its best contrast with the picture."""
+    """For each pixel of the lines and dots, their best contrast with the picture nearby."""
     strokes = [shape for shape in frame.shapes if not isinstance(shape, Text | Area)]
     covered = _coverage(frame.size, strokes)
     for anchor in frame.anchors:
@@ -74,7 +75,8 @@ def stroke_contrasts(frame: Frame) -> NDArray[Any]:
     ys, xs = np.nonzero(cover > cover.max() / 2)
     photo = frame.prepared.image
     ratios = contrast(np.asarray(draw(photo, strokes))[ys, xs], np.asarray(photo)[ys, xs])
-    squares, square = np.unique(ys // _STRETCH * frame.size[0] + xs // _STRETCH, return_inverse=True)
-    best = np.ones(len(squares))
-    np.maximum.at(best, square, ratios)
-    return best
+    rows, columns = ys // _SQUARE + 1, xs // _SQUARE + 1
+    best = np.ones((frame.size[1] // _SQUARE + 3, frame.size[0] // _SQUARE + 3))
+    np.maximum.at(best, (rows, columns), ratios)
+    near: NDArray[Any] = np.max([best[rows + i, columns + j] for i, j in product((-1, 0, 1), repeat=2)], 0)
+    return near

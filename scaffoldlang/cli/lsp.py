@@ -1,6 +1,8 @@
 """`scaffoldc lsp`: the language server, on standard input and output."""
 
 import argparse
+import os
+import sys
 from importlib.util import find_spec
 
 from scaffoldlang.core.errors import ScaffoldError
@@ -15,5 +17,6 @@ def run(args: argparse.Namespace) -> int:
         raise ScaffoldError('the language server needs the `lsp` extra: pip install ".[lsp]" in the project')
     from scaffoldlang.authoring.lsp import server
 
-    server.start_io()
+    # pygls closes the stream that it writes to, so it gets its own.
+    server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     return 0
