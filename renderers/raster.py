@@ -1,7 +1,7 @@
 """Drawing with Pillow. Letters, labels and dots are rasterised once and then pasted."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -29,62 +29,51 @@ def draw(base: Image.Image, shapes: Iterable[Shape]) -> Image.Image:
             corner = shape.x - shape.spread, shape.y - shape.spread
             pen.bitmap(corner, _label(shape.text, shape.size, shape.spread), shape.color)
         elif isinstance(shape, Disc):
-            mask = _disc(shape.radius)
-            pen.bitmap((shape.x - mask.width // 2, shape.y - mask.width // 2), mask, shape.color)
-        elif isinstance(shape, Bars):
-            _bars(pen, shape)
+            _dot(pen, *shape)
         elif isinstance(shape, Line):
             _line(pen, shape)
+        elif isinstance(shape, Bars) and shape.opacity == 1:
+            _bars(pen, shape.boxes, 0, 0, shape.color)
         else:
-            _area(pen, shape, image.size)
+            _tint(pen, shape, Box(0, 0, *image.size))
     return image
 
 
-def _bars(pen: ImageDraw.ImageDraw, bars: Bars) -> None:
-    def fill(on: ImageDraw.ImageDraw, dx: float, dy: float, ink: Rgb | int) -> None:
-        for x0, y0, x1, y1 in bars.boxes:
-            if x1 > x0 and y1 > y0:
-                on.rectangle((x0 - dx, y0 - dy, x1 - dx - 1, y1 - dy - 1), ink)
-
-    if bars.opacity == 1:
-        fill(pen, 0, 0, bars.color)
-    elif bars.boxes:
-        _blend(pen, Box.union(bars.boxes), bars, fill)
+def _bars(pen: ImageDraw.ImageDraw, boxes: Iterable[Box], dx: float, dy: float, ink: Rgb | int) -> None:
+    for x0, y0, x1, y1 in boxes:
+        if x1 > x0 and y1 > y0:
+            pen.rectangle((x0 - dx, y0 - dy, x1 - dx - 1, y1 - dy - 1), ink)
 
 
-def _area(pen: ImageDraw.ImageDraw, area: Area, size: tuple[int, int]) -> None:
-    def fill(on: ImageDraw.ImageDraw, dx: float, dy: float, ink: int) -> None:
-        on.polygon([(x - dx, y - dy) for x, y in area.points], ink)
-
-    _blend(pen, Box.around(area.points).grow(1, 1).clip(Box(0, 0, *size)), area, fill)
-
-
-def _blend(
-    pen: ImageDraw.ImageDraw,
-    bounds: Box,
-    shape: Bars | Area,
-    fill: Callable[[ImageDraw.ImageDraw, float, float, int], None],
-) -> None:
-    x0, y0, x1, y1 = bounds.pixels()
-    mask = Image.new("L", (x1 - x0, y1 - y0))
-    fill(ImageDraw.Draw(mask), x0, y0, round(255 * shape.opacity))
+def _tint(pen: ImageDraw.ImageDraw, shape: Bars | Area, canvas: Box) -> None:
+    bounds = Box.union(shape.boxes) if isinstance(shape, Bars) else Box.around(shape.points)
+    x0, y0, x1, y1 = bounds.grow(1, 1).clip(canvas).pixels()
+    mask, level = Image.new("L", (x1 - x0, y1 - y0)), round(255 * shape.opacity)
+    if isinstance(shape, Bars):
+        _bars(ImageDraw.Draw(mask), shape.boxes, x0, y0, level)
+    else:
+        ImageDraw.Draw(mask).polygon([(x - x0, y - y0) for x, y in shape.points], level)
     pen.bitmap((x0, y0), mask, shape.color)
 
 
 def _line(pen: ImageDraw.ImageDraw, line: Line) -> None:
     pen.line(line.points, line.color, line.width)
     if line.width > 2:
-        joint = _disc(line.width / 2)
         for x, y in line.points:
-            pen.bitmap((int(x) - joint.width // 2, int(y) - joint.width // 2), joint, line.color)
+            _dot(pen, int(x), int(y), line.width / 2, line.color)
+
+
+def _dot(pen: ImageDraw.ImageDraw, x: int, y: int, radius: float, color: Rgb) -> None:
+    reach, mask = _disc(radius)
+    pen.bitmap((x - reach, y - reach), mask, color)
 
 
 @lru_cache(maxsize=64)
-def _disc(radius: float) -> Image.Image:
+def _disc(radius: float) -> tuple[int, Image.Image]:
     reach = math.ceil(radius - 0.5)
     steps = np.arange(-reach, reach + 1)
     cover = np.clip(radius + 0.5 - np.hypot(steps[:, None], steps), 0, 1)
-    return Image.fromarray((cover * 255 + 0.5).astype(np.uint8))
+    return reach, Image.fromarray((cover * 255 + 0.5).astype(np.uint8))
 
 
 @lru_cache(maxsize=512)

@@ -42,11 +42,16 @@ class Job:
 
     layer: Layer
     settings: Settings
+    pictures: Sequence[Picture]
     stage: Stage
     answer: Answer | None
     question: str
     choices: tuple[str, ...] | None
     item: Mapping[str, Any]
+
+    def lay_out(self, shots: Sequence[Shot], stage: Stage) -> tuple[Laid, ...]:
+        with self.blaming_the_spec():
+            return tuple(lay_out(self.pictures[shot.index], shot, stage) for shot in shots)
 
     @contextmanager
     def blaming_the_spec(self) -> Iterator[None]:
@@ -84,8 +89,7 @@ class Compiled:
 
     @classmethod
     def start(cls, job: Job, shots: Sequence[Shot]) -> "Compiled":
-        with job.blaming_the_spec():
-            laid = tuple(lay_out(shot, job.stage) for shot in shots)
+        laid = job.lay_out(shots, job.stage)
         return cls(job, laid, laid)
 
     # The picture.
@@ -246,10 +250,7 @@ class Compiled:
         assert zoom
         bare = zoom.show == "plain" and step == zoom.steps
         stage = replace(job.stage, enlarge=1, marks=() if bare else job.stage.marks)
-        with job.blaming_the_spec():
-            laid = tuple(
-                lay_out(shot, stage) for shot in zoom_in([each.shot for each in self._laid], places, zoom)
-            )
+        laid = job.lay_out(zoom_in([each.shot for each in self._laid], places, zoom), stage)
         return Compiled(job, laid, self._marked if bare else laid, step, turns)
 
     def pointed(self) -> Image.Image:

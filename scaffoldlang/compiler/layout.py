@@ -2,39 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from PIL import Image
 
 from scaffoldlang.compiler.blocks import Canvas
 from scaffoldlang.compiler.canvas import Gutters, arrange, wanted_scale
-from scaffoldlang.core.geometry import Box, Transform
+from scaffoldlang.core.geometry import Box, Size, Transform
 from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.scene import Anchor, Frame
 from scaffoldlang.core.shapes import Shape
 from scaffoldlang.marks.base import Drawing, Mark
-from scaffoldlang.marks.ink import rgb
+from scaffoldlang.marks.ink import Backdrop, rgb
 from scaffoldlang.marks.regions import Region
 from scaffoldlang.marks.sheet import Crowded, Room, Sheet, Unfit, Units
 
 MAX_ENLARGED_PIXELS = 16_000_000
 _MAX_PROBES = 500_000
+_MAX_KEPT_ANCHORS = 1000
 _SHRINK, _GROW = 0.93, 1.07
 
 
 @dataclass(frozen=True)
 class Shot:
-    """What to show of one image."""
+    """What to show of one image. It holds no pixels, so images of one size share a layout."""
 
     index: int
-    source: Picture
+    size: Size
     window: Box
     area: Box
     """What the marks spread over, in source pixels."""
     scale: float = 1
     regions: tuple[Region, ...] | None = None
+    seed: str = ""
+    """From the user's seed and the image, if any mark is random."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,6 @@ class Stage:
     marks: tuple[Mark, ...]
     profile: Profile
     units: Units
-    seed: int
     several: bool
     enlarge: float = 1
 
@@ -57,8 +59,18 @@ class Laid(NamedTuple):
     enlarged: float
 
 
-def lay_out(shot: Shot, stage: Stage) -> Laid:
+def lay_out(source: Picture, shot: Shot, stage: Stage) -> Laid:
     """Raises Unfit."""
+    sheet, drawings, anchors, enlarged = _fit(shot, stage)
+    if len(anchors) > _MAX_KEPT_ANCHORS:
+        _fit.cache_clear()
+    background, paint = rgb(stage.canvas.background), partial(_paint, drawings)
+    frame = Frame(shot.index, source, shot.window, sheet.size, sheet.view, background, anchors, paint)
+    return Laid(shot, frame, drawings, enlarged)
+
+
+@lru_cache(maxsize=128)
+def _fit(shot: Shot, stage: Stage) -> tuple[Sheet, tuple[Drawing, ...], tuple[Anchor, ...], float]:
     enlarge, probes = stage.enlarge, 0
     bare = _sheet(shot, stage, enlarge, {})
     fonts = {mark.kind: mark.font_range(bare.size)[0] for mark in stage.marks}
@@ -75,7 +87,7 @@ def lay_out(shot: Shot, stage: Stage) -> Laid:
                 if not mark.fits(sheet, fonts[mark.kind]):
                     raise Crowded(mark.kind)
             drawings = tuple(mark.lay_out(sheet, fonts[mark.kind]) for mark in stage.marks)
-            return Laid(shot, _frame(shot, stage, sheet, drawings), drawings, enlarge)
+            return sheet, drawings, _anchors(shot, sheet, drawings), enlarge
         except Crowded as crowded:
             blamed = {mark.kind: mark for mark in stage.marks}[crowded.kind]
         if (probes := probes + room.probes) > _MAX_PROBES:
@@ -120,12 +132,12 @@ def _sheet(shot: Shot, stage: Stage, enlarge: float, gutters: Gutters) -> Sheet:
         regions=shot.regions,
         patch=stage.profile.patch,
         units=stage.units,
-        seed=lambda: f"{stage.seed}/{shot.source.digest}",
+        seed=shot.seed,
         gutters=strips,
     )
 
 
-def _frame(shot: Shot, stage: Stage, sheet: Sheet, drawings: Sequence[Drawing]) -> Frame:
+def _anchors(shot: Shot, sheet: Sheet, drawings: Sequence[Drawing]) -> tuple[Anchor, ...]:
     back = sheet.transform.inverse()
     anchors: dict[str, Anchor] = {}
     for drawing in drawings:
@@ -140,20 +152,11 @@ def _frame(shot: Shot, stage: Stage, sheet: Sheet, drawings: Sequence[Drawing]) 
             anchors[label] = Anchor(
                 label, back.point(site.point), region, tag.box, kind, shot.index, cell, site.axis, site.id
             )
-    background, paint = rgb(stage.canvas.background), partial(_paint, drawings)
-    return Frame(
-        shot.index,
-        shot.source,
-        shot.window,
-        sheet.size,
-        sheet.view,
-        background,
-        tuple(anchors.values()),
-        paint,
-    )
+    return tuple(anchors.values())
 
 
 def _paint(drawings: Sequence[Drawing], image: Image.Image) -> list[Shape]:
     """Every label lies above every line."""
-    layers = [drawing.mark.paint(drawing, image) for drawing in reversed(drawings)]
+    backdrop = Backdrop(image)
+    layers = [drawing.mark.paint(drawing, backdrop) for drawing in reversed(drawings)]
     return [shape for layer in (0, 1) for painted in layers for shape in painted[layer]]

@@ -144,12 +144,13 @@ class Spec:
             read_picture(each) for each in cast("Sequence[ImageSource]", image if several else [image])
         ]
         labels_regions = marks is not None and any(mark.kind == "marks" for mark in settings.marks)
-        shots = _shots(pictures, read_regions(marks) if marks is not None and labels_regions else None)
+        regions = read_regions(marks) if marks is not None and labels_regions else None
+        shots = _shots(pictures, regions, seed if any(mark.is_random for mark in settings.marks) else None)
         units = units_of(answer) if answer else "pixels"
-        stage = Stage(
-            settings.canvas, settings.marks, profile or Profile(), units, seed, len(shots) > 1, enlarge
+        stage = Stage(settings.canvas, settings.marks, profile or Profile(), units, len(shots) > 1, enlarge)
+        job = Job(
+            self._layer, settings, pictures, stage, answer, question or "", options, plain_item(item or {})
         )
-        job = Job(self._layer, settings, stage, answer, question or "", options, plain_item(item or {}))
         return Compiled.start(job, shots)
 
     @lazy
@@ -206,7 +207,7 @@ def _checked(spec: Spec, problems: list[Diagnostic]) -> Spec:
     return spec
 
 
-def _shots(pictures: Sequence[Picture], regions: tuple[Region, ...] | None) -> list[Shot]:
+def _shots(pictures: Sequence[Picture], regions: tuple[Region, ...] | None, seed: int | None) -> list[Shot]:
     wholes = [Box(0, 0, *picture.size) for picture in pictures]
     for number, region in enumerate(regions or (), 1):
         if region.frame >= len(wholes):
@@ -216,7 +217,12 @@ def _shots(pictures: Sequence[Picture], regions: tuple[Region, ...] | None) -> l
             raise InputError(
                 f"mark {number}, at {tidy(region.bounds)}, is off the {whole.x1} x {whole.y1} px picture"
             )
-    return [
-        Shot(index, picture, whole, whole, 1, regions and tuple(r for r in regions if r.frame == index))
-        for index, (picture, whole) in enumerate(zip(pictures, wholes, strict=True))
-    ]
+    shots = []
+    for index, (picture, whole) in enumerate(zip(pictures, wholes, strict=True)):
+        own = regions and tuple(region for region in regions if region.frame == index)
+        shots.append(
+            Shot(
+                index, picture.size, whole, whole, 1, own, "" if seed is None else f"{seed}/{picture.digest}"
+            )
+        )
+    return shots

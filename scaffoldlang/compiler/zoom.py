@@ -19,7 +19,7 @@ def zoom_in(shots: Sequence[Shot], places: Sequence[Anchor], zoom: Zoom) -> list
     crops = []
     for shot in shots:
         if named := [place for place in places if place.frame == shot.index]:
-            window = _window(named, zoom.radius, Box(0, 0, *shot.source.size))
+            window = _window(named, zoom.radius, Box(0, 0, *shot.size))
             short, long = sorted((window.width, window.height))
             # A thin strip, such as one row, is not blown up past four times `size`.
             scale = max(1, min(zoom.size / short, 4 * zoom.size / long))

@@ -57,6 +57,8 @@ class Box(NamedTuple):
         return min(max(point[0], self.x0), self.x1), min(max(point[1], self.y0), self.y1)
 
     def clip(self, to: "Box") -> "Box":
+        if to.encloses(self):
+            return self
         return Box(*to.nearest((self.x0, self.y0)), *to.nearest((self.x1, self.y1)))
 
     def grow(self, dx: float, dy: float) -> "Box":

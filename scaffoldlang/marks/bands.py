@@ -46,6 +46,10 @@ class Bands(Partition):
             return self.count
         return len(self.labels) if isinstance(self.labels, tuple) else 4
 
+    @property
+    def is_random(self) -> bool:
+        return self.shuffle
+
     def conflicts(self) -> Iterator[Conflict]:
         yield from self.label_conflicts(self._count)
         if self.shuffle and self.labels in ("pixel", "cartesian", "chess"):

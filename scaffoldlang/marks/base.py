@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from PIL import Image
 from pydantic import Field
 
 from scaffoldlang.core.font import measure
 from scaffoldlang.core.geometry import Box, Point, Size
+from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.length import Length
 from scaffoldlang.core.settings import Block, Color, Conflict, FontSize, Gap, Switch
 from scaffoldlang.core.shapes import Bars, Shape, Text
-from scaffoldlang.marks.ink import Ink, choose_ink, rgb
+from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
 from scaffoldlang.marks.sheet import Crowded, Edge, Sheet, Unfit
 
@@ -49,6 +49,16 @@ class Drawing:
     @property
     def labelled(self) -> list[Tag]:
         return [tag for tag in self.tags if tag.box]
+
+    @lazy
+    def origins(self) -> list[tuple[int, int] | None]:
+        """For each tag, where the ink of its label starts: centred in its box."""
+
+        def origin(text: str, box: Box) -> tuple[int, int]:
+            width, height, *_ = measure(text, self.font)
+            return int(box.x0 + box.x1 - width) // 2, int(box.y0 + box.y1 - height) // 2
+
+        return [tag.box and origin(tag.text, tag.box) for tag in self.tags]
 
     def label(self, tag: Tag) -> str:
         return in_frame(tag.name, self.sheet.t)
@@ -87,6 +97,11 @@ class Mark(Block):
 
     # What a kind defines.
 
+    @property
+    def is_random(self) -> bool:
+        """It calls `sheet.random`."""
+        return False
+
     def gutters(self, sheet: Sheet, font: int) -> dict[Edge, int]:
         """The margins that it wants added to `sheet`."""
         return {}
@@ -99,7 +114,7 @@ class Mark(Block):
         """Raises Crowded or Unfit."""
         raise NotImplementedError
 
-    def underlay(self, drawing: Drawing, image: Image.Image, inks: Sequence[Ink]) -> Iterable[Shape]:
+    def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         """All that it draws besides labels. `inks` has one entry for each tag."""
         raise NotImplementedError
 
@@ -179,28 +194,25 @@ class Mark(Block):
         """The pixel that `binary` and `complementary` go by."""
         return tag.box.center if tag.box else tag.site.point
 
-    def ink(self, image: Image.Image, boxes: Iterable[Box], point: Point) -> Ink:
-        ink = choose_ink(self.color, image, boxes, point)
+    def ink(self, backdrop: Backdrop, boxes: Iterable[Box], point: Point) -> Ink:
+        ink = backdrop.ink(self.color, boxes, point)
         return ink._replace(back=rgb(self.casing)) if isinstance(self.casing, str) else ink
 
-    def paint(self, drawing: Drawing, image: Image.Image) -> tuple[list[Shape], list[Shape]]:
+    def paint(self, drawing: Drawing, backdrop: Backdrop) -> tuple[list[Shape], list[Shape]]:
         """The shapes that go under all labels, and the labels."""
         casing = self.casing_width(drawing.sheet, drawing.font)
+        always, if_busy = self.plate is True, self.plate == "auto" and not casing
         inks, labels = [], list[Shape]()
-        for tag in drawing.tags:
+        for tag, origin in zip(drawing.tags, drawing.origins, strict=True):
             box = tag.box or Box(*tag.site.point, *tag.site.point).grow(2, 2).clip(drawing.sheet.view)
-            inks.append(ink := self.ink(image, [box], self.probe(tag)))
-            if not tag.box:
-                continue
-            lettering = measure(tag.text, drawing.font)
-            x = int(box.x0 + box.x1 - lettering.width) // 2
-            y = int(box.y0 + box.y1 - lettering.height) // 2
-            if self.plate is True or (self.plate == "auto" and ink.busy and not casing):
-                labels.append(Bars((box,), ink.back))
-            elif casing:
-                labels.append(Text(tag.text, x, y, drawing.font, ink.back, casing))
-            labels.append(Text(tag.text, x, y, drawing.font, ink.color))
-        return list(self.underlay(drawing, image, inks)), labels
+            inks.append(ink := self.ink(backdrop, (box,), self.probe(tag)))
+            if origin:
+                if always or (if_busy and ink.busy):
+                    labels.append(Bars((box,), ink.back))
+                elif casing:
+                    labels.append(Text(tag.text, *origin, drawing.font, ink.back, casing))
+                labels.append(Text(tag.text, *origin, drawing.font, ink.color))
+        return list(self.underlay(drawing, backdrop, inks)), labels
 
     # The prompt.
 

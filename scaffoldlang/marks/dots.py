@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import Annotated, Literal
 
-from PIL import Image
 from pydantic import Field
 
 from scaffoldlang.core.geometry import Box, Point
 from scaffoldlang.core.settings import Stroke, Takes
 from scaffoldlang.core.shapes import Disc, Shape
 from scaffoldlang.marks.base import Drawing, Tag, count, labels_field
-from scaffoldlang.marks.ink import Ink
+from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.labels import Labels, Site
 from scaffoldlang.marks.lattice import Lattice
 from scaffoldlang.marks.sheet import Crowded, Sheet, spot
@@ -39,6 +38,10 @@ class Dots(Lattice):
         description="The sigma of a Gaussian shift of each dot, as a share of the spacing. Shifts are "
         "cut off just short of half a spacing, so that dots stay in order.",
     )
+
+    @property
+    def is_random(self) -> bool:
+        return self.jitter > 0
 
     def _radius(self, sheet: Sheet, font: int) -> float:
         return max(1, font / 6 if self.radius == "auto" else self.radius.pixels(sheet.size[0]))
@@ -102,7 +105,7 @@ class Dots(Lattice):
     def probe(self, tag: Tag) -> Point:
         return tag.site.point
 
-    def underlay(self, drawing: Drawing, image: Image.Image, inks: Sequence[Ink]) -> Iterable[Shape]:
+    def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         radius, rim = self._radius(drawing.sheet, drawing.font), self._rim(drawing.sheet, drawing.font)
         for tag, ink in zip(drawing.tags, inks, strict=True):
             x, y = int(tag.site.point[0]), int(tag.site.point[1])

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from scaffoldlang.core.geometry import Box, Point
+from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.shapes import BLACK, WHITE, Rgb
 
 _BUSY = 20
 """The deviation of grey, out of 255, above which neither black nor white can be trusted to show."""
+_CONVERTED_WHOLE = 1_000_000
+"""Up to this many pixels, one conversion to grey is quicker than one for each label."""
 
 
 class Ink(NamedTuple):
@@ -20,6 +24,9 @@ class Ink(NamedTuple):
     """Black or white, whichever sets `color` off."""
     busy: bool = False
     """The colour needs `back` behind it to be seen."""
+
+
+_DARK, _LIGHT, _PLATED = Ink(BLACK, WHITE), Ink(WHITE, BLACK), Ink(BLACK, WHITE, busy=True)
 
 
 @lru_cache(maxsize=256)
@@ -33,20 +40,43 @@ def fixed_ink(color: Rgb) -> Ink:
     return Ink(color, BLACK if grey >= 128 else WHITE)
 
 
-def choose_ink(rule: str, image: Image.Image, boxes: Iterable[Box], point: Point) -> Ink:
-    """`auto` looks at all of `boxes`; `binary` and `complementary` at the one pixel under `point`."""
-    if rule == "auto":
-        data = b"".join([image.crop(box).convert("L").tobytes() for box in boxes])
-        grey = np.frombuffer(data, np.uint8).astype(np.int64)  # whole numbers sum alike on every machine
-        count, total, squares = len(grey), int(grey.sum()), int(grey @ grey)
-        busy = squares * count - total * total > (_BUSY * count) ** 2
-        # Where a plate is needed anyway, black on white is read more surely than white on black.
-        return Ink(BLACK, WHITE, busy) if busy or total >= 128 * count else Ink(WHITE, BLACK)
-    if rule not in ("binary", "complementary"):
-        return fixed_ink(rgb(rule))
-    x, y = Box(0, 0, image.width - 1, image.height - 1).nearest(point)
-    pixel = image.getpixel((int(x), int(y)))
-    assert isinstance(pixel, tuple)
-    if rule == "binary":
-        return fixed_ink(BLACK if sum(pixel) / 3 >= 127.5 else WHITE)
-    return fixed_ink((255 - pixel[0], 255 - pixel[1], 255 - pixel[2]))
+class Backdrop:
+    """The prepared canvas, as marks look at it."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self.size = image.size
+        self._image = image
+        self._pixels: Any = image.load()
+
+    @lazy
+    def _grey(self) -> NDArray[np.uint8]:
+        return np.asarray(self._image.convert("L"))
+
+    def _grey_in(self, box: Box) -> NDArray[np.uint8]:
+        if self.size[0] * self.size[1] > _CONVERTED_WHOLE:
+            return np.asarray(self._image.crop(box).convert("L"))
+        return self._grey[int(box.y0) : int(box.y1), int(box.x0) : int(box.x1)]
+
+    def ink(self, rule: str, boxes: Iterable[Box], point: Point) -> Ink:
+        """`auto` looks at all of `boxes`; `binary` and `complementary` at the one pixel under `point`."""
+        if rule == "auto":
+            count = total = squares = 0
+            for box in boxes:
+                grey = self._grey_in(box).astype(np.int64).ravel()  # whole numbers sum alike on every machine
+                count, total, squares = (
+                    count + len(grey),
+                    total + int(grey.sum()),
+                    squares + int(grey.dot(grey)),
+                )
+            if squares * count - total * total > (_BUSY * count) ** 2:
+                # Where a plate is needed anyway, black on white is read more surely than white on black.
+                return _PLATED
+            return _DARK if total >= 128 * count else _LIGHT
+        if rule not in ("binary", "complementary"):
+            return fixed_ink(rgb(rule))
+        red, green, blue = self._pixels[
+            min(int(point[0]), self.size[0] - 1), min(int(point[1]), self.size[1] - 1)
+        ]
+        if rule == "binary":
+            return _DARK if (red + green + blue) / 3 >= 127.5 else _LIGHT
+        return fixed_ink((255 - red, 255 - green, 255 - blue))

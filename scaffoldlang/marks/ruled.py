@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from PIL import Image
 from pydantic import Field
 
 from scaffoldlang.core.geometry import Box
 from scaffoldlang.core.settings import Share, Stroke, Switch
 from scaffoldlang.core.shapes import Bars, Shape
 from scaffoldlang.marks.base import Drawing, Mark
-from scaffoldlang.marks.ink import Ink
+from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.sheet import Sheet
 
 Axis = Literal["x", "y"]
@@ -45,12 +44,12 @@ class Ruled(Mark):
         starts = (round(place) - width // 2 for place in places if low <= place <= high)
         return tuple(with_span(over, axis, max(low, at), min(high, at + width)) for at in starts)
 
-    def underlay(self, drawing: Drawing, image: Image.Image, inks: Sequence[Ink]) -> Iterable[Shape]:
+    def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         if not drawing.bars:
             return
-        ink = self.ink(image, drawing.bars, drawing.bars[0].center)
+        ink = self.ink(backdrop, drawing.bars, drawing.bars[0].center)
         if casing := self.casing_width(drawing.sheet, drawing.font) or int(ink.busy):
-            canvas = Box(0, 0, *image.size)
+            canvas = Box(0, 0, *backdrop.size)
             yield Bars(
                 tuple(bar.grow(casing, casing).clip(canvas) for bar in drawing.bars), ink.back, self.opacity
             )

@@ -5,14 +5,13 @@ from functools import cache
 from itertools import product
 from typing import Literal
 
-from PIL import Image
 from pydantic import Field
 
 from scaffoldlang.core.geometry import Box, Size
 from scaffoldlang.core.settings import Share, Stroke, Switch
 from scaffoldlang.core.shapes import BLACK, Area, Bars, Disc, Line, Rgb, Shape
 from scaffoldlang.marks.base import Drawing, Mark, Tag, count
-from scaffoldlang.marks.ink import Ink, rgb
+from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import Labels, Site, check_labels, in_frame
 from scaffoldlang.marks.regions import Region
 from scaffoldlang.marks.ruled import line_pixels
@@ -75,7 +74,7 @@ class SetOfMark(Mark):
         cell = sheet.view.width / 8, sheet.view.height / 8
         return Drawing(self, sheet, font, tags, cell, {"count": len(tags)})
 
-    def underlay(self, drawing: Drawing, image: Image.Image, inks: Sequence[Ink]) -> Iterable[Shape]:
+    def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         sheet, width = drawing.sheet, line_pixels(self.line_width, drawing.sheet)
         casing = self.casing_width(sheet, drawing.font) or int(self.color == "auto")
         for tag, ink in zip(drawing.tags, inks, strict=True):

@@ -1,8 +1,9 @@
 """The canvas as a mark sees it while it is laid out, and the room that is left for labels."""
 
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Literal
 
 from scaffoldlang.core.geometry import Box, Size, Transform
@@ -38,10 +39,12 @@ class Room:
         self.probes = 0
         """How many boxes were tried: the measure of layout work."""
 
-    def _squares(self, box: Box) -> list[tuple[int, int]]:
+    def _squares(self, box: Box) -> Iterable[tuple[int, int]]:
         side = self._SQUARE
-        rows = range(int(box.y0) // side, int(box.y1) // side + 1)
-        return [(x, y) for x in range(int(box.x0) // side, int(box.x1) // side + 1) for y in rows]
+        x0, y0, x1, y1 = int(box[0] // side), int(box[1] // side), int(box[2] // side), int(box[3] // side)
+        if x1 - x0 > 1 or y1 - y0 > 1:
+            return product(range(x0, x1 + 1), range(y0, y1 + 1))
+        return {(x0, y0), (x1, y0), (x0, y1), (x1, y1)}
 
     def is_free(self, box: Box) -> bool:
         self.probes += 1
@@ -73,13 +76,13 @@ class Sheet:
     patch: int | None
     units: Units
     """What the model is asked to give coordinates in."""
-    seed: Callable[[], str]
+    seed: str
     gutters: Mapping[tuple[str, Edge], Box] = field(default_factory=dict)
     """The strip that each mark asked for, by its kind and edge."""
     room: Room = field(default_factory=Room)
 
     def random(self, purpose: str) -> random.Random:
-        return random.Random(f"{self.seed()}/{purpose}")
+        return random.Random(f"{self.seed}/{purpose}")
 
     def first_free(self, spots: Iterable[Box]) -> Box | None:
         """The first spot that lies on the canvas and under no label."""
