@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint docs
+
+demo: $(VENV)/.core
+	$(BIN)/scaffoldc examples/spoon.scaf examples/coffee.jpg -q "Where is the spoon?" -o out/demo.png
+
+# Tests that run a model are skipped unless the `local` extra is installed in the same environment.
+test: $(VENV)/.test
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.core
+	$(BIN)/python -m scaffoldlang.compiler.reference > docs/reference.md
+	$(BIN)/python docs/pictures.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@
