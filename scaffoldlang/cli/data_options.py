@@ -32,6 +32,11 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         help="keeps only the rows with this value",
     )
     group.add_argument("--answer-type", choices=ANSWER_TYPES, help="by default it follows from the answers")
+    add_grading_options(parser)
+
+
+def add_grading_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("grading")
     group.add_argument(
         "--synonyms",
         type=Path,
@@ -39,7 +44,6 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         help="CHAIR's synonyms.txt, or the folder of Mementos' graphs",
     )
     group.add_argument("--bem", metavar="NAME_OR_FOLDER", help="the answer-equivalence model for WHOOPS!")
-    group = parser.add_argument_group("judge")
     group.add_argument(
         "--judge", metavar="MODEL", help="grades free answers: openai:NAME or hf:NAME_OR_FOLDER"
     )

@@ -32,7 +32,7 @@ MAX_EXACT = 2**16
 """The most distinct outcomes that the permutation test lists; past it, it samples them."""
 _Z = 1.959963984540054
 _TIE = 1e-11
-_CHUNK = 2**22
+_CHUNK = 2**18
 """Numbers in one block of resampling weights."""
 
 

@@ -47,9 +47,11 @@ function figure([url, [width, height], [sx, sy, dx, dy]], truth, answer) {
     for (const place of places || []) {
       const [x, y, x1, y1] = place.map((value, i) => (i % 2 ? value * sy + dy : value * sx + dx));
       for (const name of ["edge", kind]) {
-        svg.append(place.length === 2
-          ? shape("circle", { class: name, cx: x, cy: y, r: radius })
-          : shape("rect", { class: name, x, y, width: x1 - x, height: y1 - y }));
+        if (place.length === 4) svg.append(shape("rect", { class: name, x, y, width: x1 - x, height: y1 - y }));
+        // A small box gets a ring too, or it would pass for a part of the picture.
+        if (place.length === 2 || Math.max(x1 - x, y1 - y) < radius) {
+          svg.append(shape("circle", { class: name, cx: (x + (x1 ?? x)) / 2, cy: (y + (y1 ?? y)) / 2, r: radius }));
+        }
       }
     }
   }
@@ -116,8 +118,9 @@ function update() {
     if (option.selected) found = kept;
   }
   const pictured = (item) => item[5][shown.at(-1)][2][0].slice(5).some((turn) => turn.length > 2);
+  const rank = (item) => 2 * pictured(item) + (item[5][shown.at(-1)][1] !== "same");
+  found.sort((a, b) => rank(b) - rank(a));
   const first = found.filter(pictured);
-  found = [...first, ...found.filter((item) => !pictured(item))];
   count.textContent = `${found.length.toLocaleString("en")} of ${n.toLocaleString("en")} items`
     + (first.length < found.length ? `; ${first.length.toLocaleString("en")} with pictures` : "")
     + (held.length < n ? `. This page holds ${held.length.toLocaleString("en")}; answers.csv has all.` : "");

@@ -74,7 +74,7 @@ def compare_arms(
 
     for outcome in outcomes:
         item = outcome.item
-        group = item.group if getattr(task, "scores_groups", False) else None
+        group = item.group if task.scores_groups else None
         if outcome.problem:
             excluded[item.id] = outcome.problem
             broken.add(group or "")

@@ -32,9 +32,7 @@ def subset(dataset: Dataset, limit: int | None, seed: int) -> Dataset:
         if len(chosen) + len(ids) > limit:
             break
         chosen += ids
-    return dataset.select(
-        chosen or (order[0] if getattr(dataset.task, "scores_groups", False) else order[0][:limit])
-    )
+    return dataset.select(chosen or (order[0] if dataset.task.scores_groups else order[0][:limit]))
 
 
 def picture_key(images: Iterable[ImageSource]) -> tuple[object, ...]:

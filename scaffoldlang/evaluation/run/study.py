@@ -26,6 +26,7 @@ from scaffoldlang.evaluation.run.record import Record
 from scaffoldlang.evaluation.run.results import reasons
 from scaffoldlang.evaluation.run.sampling import by_picture, shuffled
 from scaffoldlang.evaluation.tasks.base import TaskOptions
+from scaffoldlang.evaluation.tasks.custom import CustomScore
 
 _SAMPLED_REQUESTS = 200
 
@@ -82,7 +83,7 @@ class Study:
                 items=self.total,
             ),
             task=TaskEntry(
-                name=getattr(task, "_task", task).name,
+                name=(task.inner if isinstance(task, CustomScore) else task).name,
                 answer_type=options.answer_type,
                 synonyms=options.synonyms and options.synonyms.absolute(),
                 bem=options.bem,

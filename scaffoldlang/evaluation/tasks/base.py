@@ -61,6 +61,8 @@ class Task(ABC):
     judge: ClassVar[Literal["never", "optional", "required"]] = "never"
     scores_subset: bool = False
     """Saved replies choose the items that are scored. Otherwise an item with no reply is wrong."""
+    scores_groups: bool = False
+    """A metric asks whether all items of a group are right, so a group is used whole or not at all."""
     words_questions: bool = False
     """The wording of the questions is ours, so the questions in a result file will differ."""
 

@@ -27,7 +27,7 @@ class CustomScore(Task):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task.options)
-        self._task = task
+        self.inner = task
         self.scores_subset, self.words_questions = task.scores_subset, task.words_questions
         if not callable(task.options.score):
             raise InputError(_USAGE)
@@ -42,22 +42,22 @@ class CustomScore(Task):
                 self._arguments.append((parameter, ("answer", "truth")[place]))
 
     def prepare(self, source: Source) -> None:
-        self._task.prepare(source)
+        self.inner.prepare(source)
 
     def rows(self, source: Source) -> Iterator[Row]:
-        return self._task.rows(source)
+        return self.inner.rows(source)
 
     def items(self, row: Row) -> Iterable[Item]:
-        return self._task.items(row)
+        return self.inner.items(row)
 
     def saved_replies(self, source: Source) -> Iterator[SavedReply]:
-        return self._task.saved_replies(source)
+        return self.inner.saved_replies(source)
 
     def parse(self, item: Item, reply: str) -> Any:
-        return self._task.parse(item, reply)
+        return self.inner.parse(item, reply)
 
     def settle(self, item: Item, response: Response) -> Response:
-        return self._task.settle(item, response)
+        return self.inner.settle(item, response)
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         if not response.ok:

@@ -30,6 +30,7 @@ _METRICS = {
 
 class HallusionBench(Task):
     name = "hallusionbench"
+    scores_groups = True
     judge = "optional"
 
     def rows(self, source: Source) -> Iterator[Row]:

@@ -19,6 +19,7 @@ _QUESTIONS = "questions_answers_YN"
 
 class Mme(Task):
     name = "mme"
+    scores_groups = True
 
     def rows(self, source: Source) -> Iterator[Row]:
         files = source.glob("**/*.txt")
