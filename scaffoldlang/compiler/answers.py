@@ -148,7 +148,7 @@ class Format:
             and self.nouns != ("region",)
         ):
             return f"the label of the {noun} at each extreme of {target} (left, top, right and bottom)"
-        relation = "nearest to" if noun in ("dot", "tick") else "of"
+        relation = "nearest to" if noun in ("dot", "tick") else "containing"
         return f"the label{'s' * crossed} of the {noun} {relation} {target}"
 
     def locate(self, text: str) -> list[Anchor]:

@@ -20,7 +20,7 @@ _MAX_DIGITS = 24
 
 
 @cache
-def _parser() -> Lark:
+def scaf_parser() -> Lark:
     grammar = files("scaffoldlang.grammar").joinpath("scaf.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", lexer="basic")
 
@@ -36,7 +36,7 @@ def parse_tree(text: str, name: str) -> Tree:
     comments: list[Span] = []
     unclosed: list[Span] = []
     try:
-        parser = _parser().parse_interactive(text + "\n")
+        parser = scaf_parser().parse_interactive(text + "\n")
         for token in parser.lexer_thread.lex(parser.parser_state):
             parser.feed_token(token)
             if token.startswith("//"):

@@ -1,5 +1,6 @@
 """Choosing a colour that shows on the pixels under a mark."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -40,6 +41,12 @@ def fixed_ink(color: Rgb) -> Ink:
     return Ink(color, BLACK if grey >= 128 else WHITE)
 
 
+def _luminance(color: Rgb) -> float:
+    """From 0 to 1. Above 0.3, white has a contrast of less than 3:1."""
+    red, green, blue = (math.pow(level / 255, 2.2) for level in color)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
 class Backdrop:
     """The prepared canvas, as marks look at it."""
 
@@ -57,6 +64,10 @@ class Backdrop:
             return np.asarray(self._image.crop(box).convert("L"))
         return self._grey[int(box.y0) : int(box.y1), int(box.x0) : int(box.x1)]
 
+    def _pixel(self, point: Point) -> Rgb:
+        pixel: Rgb = self._pixels[min(int(point[0]), self.size[0] - 1), min(int(point[1]), self.size[1] - 1)]
+        return pixel
+
     def ink(self, rule: str, boxes: Iterable[Box], point: Point) -> Ink:
         """`auto` looks at all of `boxes`; `binary` and `complementary` at the one pixel under `point`."""
         if rule == "auto":
@@ -71,12 +82,12 @@ class Backdrop:
             if squares * count - total * total > (_BUSY * count) ** 2:
                 # Where a plate is needed anyway, black on white is read more surely than white on black.
                 return _PLATED
-            return _DARK if total >= 128 * count else _LIGHT
+            # A vivid green is far lighter to the eye than its grey: white would not show on it.
+            vivid = 90 * count <= total < 128 * count and _luminance(self._pixel(point)) > 0.3
+            return _DARK if total >= 128 * count or vivid else _LIGHT
         if rule not in ("binary", "complementary"):
             return fixed_ink(rgb(rule))
-        red, green, blue = self._pixels[
-            min(int(point[0]), self.size[0] - 1), min(int(point[1]), self.size[1] - 1)
-        ]
+        red, green, blue = self._pixel(point)
         if rule == "binary":
             return _DARK if (red + green + blue) / 3 >= 127.5 else _LIGHT
         return fixed_ink((255 - red, 255 - green, 255 - blue))

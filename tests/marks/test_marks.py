@@ -94,6 +94,7 @@ def test_auto_follows_the_aspect_ratio(keys, size, last):
     [
         ("auto", "red", (255, 255, 255)),
         ("auto", "yellow", (0, 0, 0)),
+        ("auto", "#00c800", (0, 0, 0)),
         ("binary", (128, 128, 127), (0, 0, 0)),
         ("binary", (128, 127, 127), (255, 255, 255)),
         ("complementary", (200, 30, 0), (55, 225, 255)),
