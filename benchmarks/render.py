@@ -24,7 +24,7 @@ from scaffoldlang.core.picture import read_picture
 
 ROUNDS = 3
 SCAFFOLDC = [sys.executable, "-m", "scaffoldlang"]
-IMPORTS = "import PIL.ImageDraw, PIL.ImageFont, jinja2.sandbox, lark, numpy; from pydantic import BaseModel"
+IMPORTS = "import PIL.ImageDraw, PIL.ImageFont, jinja2.sandbox, lark, numpy, pydantic.fields, pydantic.main"
 
 
 def race(*contenders: Callable[[], object], rounds: int = ROUNDS) -> list[float]:

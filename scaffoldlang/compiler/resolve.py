@@ -18,6 +18,8 @@ from scaffoldlang.marks import KINDS
 from scaffoldlang.marks.base import Mark
 
 B = TypeVar("B", bound=Block)
+MAX_TEMPLATES = 60_000
+"""Characters in all alternatives of all templates, each counted as at least 100."""
 # What people type, and the key that they mean, where the two are not spelt alike.
 _MEANT = {
     "columns": "cols",
@@ -32,6 +34,7 @@ _UNSEEN = {"guide": ("guide", "instruction", "brackets"), "instruction": ("instr
 
 def check_values(document: Document) -> Iterator[Diagnostic]:
     """Every block, key and alternative on its own. This takes no longer for a larger space."""
+    templates = 0
     for layer in (document.base, *document.variants.values()):
         for kind, section in layer.items():
             if kind not in BLOCKS:
@@ -39,6 +42,12 @@ def check_values(document: Document) -> Iterator[Diagnostic]:
                 yield Diagnostic(f"unknown block `{kind}`", section.span, hint)
                 continue
             for setting in section.settings.values():
+                if setting.key in BLOCKS[kind].templates:
+                    templates += sum(max(100, len(option.span.text)) for option in setting.options)
+                    if templates > MAX_TEMPLATES:
+                        message = f"all templates together are past the limit of {MAX_TEMPLATES:,} characters"
+                        yield Diagnostic(message, setting.span)
+                        return
                 yield from _check_setting(BLOCKS[kind], setting)
 
 

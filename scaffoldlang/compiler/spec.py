@@ -196,7 +196,7 @@ def _read(text: SpecText, name: str) -> Spec:
 def _checked(spec: Spec, problems: list[Diagnostic]) -> Spec:
     """In a space, keys that conflict are an error of the variants that hold them, once those are used."""
     problems += islice(check_values(spec._document), MAX_ERRORS)
-    if spec.space.size == 1:
+    if not (problems and spec._document.variants) and spec.space.size == 1:
         problems += check_variant(spec.space.pick(0)[1])[1]
     if problems:
         problems.sort(

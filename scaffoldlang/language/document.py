@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from scaffoldlang.core.errors import Diagnostic, InputError, Span, suggest
+from scaffoldlang.core.errors import Diagnostic, InputError, Span, SpecError, suggest
 from scaffoldlang.language.syntax import Entry, Extends, Group, Setting, Tree
+
+MAX_NAMED_VARIANTS = 1000
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,9 @@ def read_document(tree: Tree, problems: list[Diagnostic]) -> tuple[Document, Ext
             blocks.append(entry)
         elif entry.label is None:
             problems.append(Diagnostic("a variant needs a name", entry.span, "write `variant NAME { ... }`"))
+        elif len(variants) == MAX_NAMED_VARIANTS:
+            message = f"a file holds at most {MAX_NAMED_VARIANTS:,} named variants"
+            raise SpecError(Diagnostic(message, entry.span, "use alternatives, as in `rows: 3..7`"))
         elif entry.label in variants:
             problems.append(Diagnostic(f"variant `{entry.label}` is repeated", entry.span))
         else:

@@ -4,6 +4,7 @@ import json
 import textwrap
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NoReturn
 
 from lark import Lark, Token, UnexpectedInput
@@ -22,7 +23,10 @@ _MAX_DIGITS = 24
 @cache
 def scaf_parser() -> Lark:
     grammar = files("scaffoldlang.grammar").joinpath("scaf.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic")
+    # Building the tables takes a tenth of a cold start. They are kept beside the bytecode, and
+    # Lark builds them anew if they are stale, torn or cannot be written.
+    tables = Path(__file__).parent / "__pycache__" / "scaf.lark-tables"
+    return Lark(grammar, parser="lalr", lexer="basic", cache=str(tables))
 
 
 def parse_tree(text: str, name: str) -> Tree:

@@ -152,8 +152,10 @@ def test_extends_opens_nothing_but_relative_scaf_files(tmp_path, target):
             "canvas { max_side: 16..16384 }",
             "the limit is 1,000,000,000,000",
         ),
+        ("".join(f"variant v{number} {{}}" for number in range(1001)), "1,000 named variants"),
+        ("prompt { user: " + " | ".join(f'"{number}"' for number in range(700)) + " }", "all templates"),
     ],
-    ids=["blocks", "lists", "size", "number", "space"],
+    ids=["blocks", "lists", "size", "number", "space", "variants", "templates"],
 )
 def test_limits(text, expected):
     assert expected in problems(text)[0].message
