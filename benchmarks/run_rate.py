@@ -20,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import Process
 from pathlib import Path
@@ -37,6 +38,12 @@ sl.run(["scaffold"], data=data, model=sl.model("openai:mock", base_url=url), out
 
 
 def make_data(photos: Sequence[Path], folder: Path, count: int) -> Path:
+    """In another process, since the peak memory of this one counts towards that of its children."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(write_data, photos, folder, count).result()
+
+
+def write_data(photos: Sequence[Path], folder: Path, count: int) -> Path:
     """Each picture is another crop of a photo."""
     sources = [ImageOps.fit(Image.open(photo).convert("RGB"), (800, 600)) for photo in photos[:50]]
     corners = random.Random(0).sample([(x, y) for x in range(160) for y in range(120)], count)
@@ -95,7 +102,8 @@ def timed(name: str, count: int, *words: object) -> tuple[float, int]:
             raise SystemExit(f"failed: {command}")
     busy = usage.ru_utime + usage.ru_stime
     print(
-        f"{name:14} {count:6} items {seconds:7.2f} s {count / seconds:7.1f} items/s {memory:5} MB {busy:7.2f} s of CPU"
+        f"{name:14} {count:6} items {seconds:7.2f} s {count / seconds:7.1f} items/s"
+        f" {memory:5} MB {busy:7.2f} s of CPU"
     )
     return seconds, memory
 

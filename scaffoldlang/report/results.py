@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scaffoldlang.core.message import Usage
-from scaffoldlang.evaluation.run.grading import NO_VERDICT, NOT_ASKED
+from scaffoldlang.evaluation.run.grading import CALL_FAILED, NO_VERDICT, NOT_ASKED
 from scaffoldlang.evaluation.run.manifest import Manifest
 from scaffoldlang.evaluation.run.results import ArmResult, Comparison, reasons
 from scaffoldlang.report.table import arm_table, counted, text_table
@@ -62,8 +62,8 @@ class Results:
         if left := self.excluded:
             share = f"{len(left):,} of {len(left) + self.arms[0].n:,} items"
             notes.append("\n".join([f"{share} left every arm:", *reasons(left)]))
-            if {NOT_ASKED, NO_VERDICT} & set(left.values()):
-                notes.append("the run is not finished; start it again to go on")
+            if any(reason.startswith((NOT_ASKED, CALL_FAILED, NO_VERDICT)) for reason in left.values()):
+                notes.append("start the run again to ask for what is missing")
         for arm in self.arms:
             if (unread := arm.statuses["unparsed"] + arm.statuses["truncated"]) > sum(
                 arm.statuses.values()

@@ -20,7 +20,7 @@ from scaffoldlang.evaluation.data.source import Data
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.run.arms import Arm, ArmSources, make_arms
 from scaffoldlang.evaluation.run.estimate import Cost
-from scaffoldlang.evaluation.run.folder import RunFolder
+from scaffoldlang.evaluation.run.folder import MANIFEST, RunFolder
 from scaffoldlang.evaluation.run.manifest import ModelEntry, name_of
 from scaffoldlang.evaluation.run.plan import Planner
 from scaffoldlang.evaluation.run.sampling import subset
@@ -117,9 +117,8 @@ def rescore(
     Only a `judge` that is given is called, and only for the replies that it has not seen.
     """
     _check("pictures", pictures, 0)
-    with RunFolder.open(out, write=False) as folder:
-        if not folder.manifest:
-            raise InputError(f"{out} holds no run")
+    if not Path(out, MANIFEST).expanduser().is_file():
+        raise InputError(f"{out} holds no run")
     judging = None if judge is None else registry.model(judge)
     with RunFolder.open(out) as folder:
         assert folder.manifest

@@ -14,6 +14,7 @@ from scaffoldlang.evaluation.tasks.base import Grade, Task
 from scaffoldlang.evaluation.tasks.judging import judge_and_grade
 
 NOT_ASKED = "not asked yet"
+CALL_FAILED = "a call failed"
 NO_VERDICT = "the judge gave no verdict"
 
 
@@ -102,7 +103,9 @@ class Grader:
         for arm in self.arms:
             for repeat in range(self.repeats):
                 record = self.records.get((item.id, arm, repeat, placement.input))
-                if record is None or record.status == "failed":
-                    return [], (record.detail or "the call failed") if record else NOT_ASKED
+                if record is None:
+                    return [], NOT_ASKED
+                if record.status == "failed":
+                    return [], f"{CALL_FAILED}: {record.detail}" if record.turns else record.detail
                 records.append(record)
         return records, ""

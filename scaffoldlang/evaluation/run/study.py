@@ -28,7 +28,7 @@ from scaffoldlang.evaluation.run.sampling import by_picture, shuffled
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.custom import CustomScore
 
-_SAMPLED_REQUESTS = 200
+_SAMPLED_REQUESTS = 60
 
 _log = logging.getLogger(__name__)
 
@@ -43,10 +43,12 @@ def load_for(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
 ) -> Dataset:
-    """The data, read with the answer type that the specs name, if they name one and the data allows it."""
+    """The data. Where it leaves the answer type open (free text, or a click), the specs may name one."""
     dataset = load_data(data, task, images=images, columns=columns, where=where, options=options)
     named = {arm.answer_type for arm in arms} - {None}
-    if len(named) == 1 and not options.answer_type and dataset.task.options.answer_type not in named:
+    is_text = dataset.task.options.answer_type == "text" and named != {"text"}
+    is_open = is_text or (dataset.task.name == "click" and named == {"box"})
+    if len(named) == 1 and is_open and not options.answer_type:
         options = replace(options, answer_type=named.pop())
         with suppress(InputError):  # the layout will point at the spec that contradicts the data
             source = dataset.source.data

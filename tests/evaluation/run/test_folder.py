@@ -115,6 +115,7 @@ def test_a_failed_call_is_made_again_at_the_next_start(tmp_path):
     rows, out = rows_of(tmp_path, 3), tmp_path / "out"
     first = sl.run("plain", rows, Model(lambda n, marked: "[[yes]]" if n else sl.Reply("", "failed")), out)
     second = sl.run("plain", rows, Model(), out)
+    assert "start the run again" in first.notes[-1] and not second.notes
     assert (first.arms[0].n, second.arms[0].n, second.calls) == (2, 3, 1)
 
 

@@ -101,7 +101,7 @@ def test_the_rest_of_a_scoring_group_leaves_with_an_item(tmp_path):
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("answer { type: point }", "the task needs `type: yes_no`"),
+        ("answer { type: list }", "the task needs `type: yes_no`"),
         ('prompt { user: "{{ item.hint }}" }', "row 3"),
         ("dots { font_size: 200px }", "no item can be drawn"),
     ],
