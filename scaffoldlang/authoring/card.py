@@ -15,8 +15,8 @@ from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.geometry import tidy
 from scaffoldlang.core.profile import Profile
 
-_MAX_PNG_PIXELS = 2_100_000
-"""A larger overlay goes to the browser as JPEG, which is several times quicker to write."""
+_MAX_EXACT_PIXELS = 2_100_000
+"""Up to this, an overlay goes to the browser as BMP (PNG takes 20 times as long); above it, as JPEG."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Card:
     def picture(self, frame: int) -> tuple[bytes, str]:
         """The overlay as a file, and its media type."""
         pixels = max(math.prod(each.size) for each in self.out.scene.frames)
-        file_format = "png" if pixels <= _MAX_PNG_PIXELS else "jpeg"
+        file_format = "bmp" if pixels <= _MAX_EXACT_PIXELS else "jpeg"
         return self.out.encode(file_format, frame), f"image/{file_format}"
 
     def review(self) -> dict[str, Any]:

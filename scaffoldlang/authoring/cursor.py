@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 
-from lark import Lark
+from scaffoldlang.language.parse import scaf_parser
 
 _UNCLOSED = {"OPEN_RAW_STRING": r'"""[\s\S]*', "OPEN_STRING": r'"[^\n]*'}
 
@@ -48,11 +47,10 @@ class Cursor:
 @cache
 def _token() -> re.Pattern[str]:
     """Unlike Lark's lexer, searching with this goes on after a character that it does not know."""
-    grammar = files("scaffoldlang.grammar").joinpath("scaf.lark").read_text(encoding="utf-8")
-    lark = Lark(grammar, parser="lalr", lexer="basic")
+    lark = scaf_parser()
     terminals = sorted(lark.terminals, key=lambda each: (-each.priority, -each.pattern.max_width))
     patterns = {
-        each.name: each.pattern.to_regexp() for each in terminals if each.name not in lark.ignore_tokens
+        each.name: each.pattern.to_regexp() for each in terminals if each.name not in lark.lexer_conf.ignore
     }
     return re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in (patterns | _UNCLOSED).items()))
 

@@ -26,7 +26,8 @@ def undrawn_labels(template: Span, out: Compiled) -> Iterator[Span]:
     """The words of `template` that reach the prompt, read as labels, and decode to no place."""
     # Blanks keep every character in its place.
     text = _NOT_PROSE.sub(lambda found: "\t" * len(found[0]), template.text)
-    drawn = [anchor.label for anchor in out.scene.anchors if anchor.label_box]
+    anchors = out.scene.anchors
+    drawn = {anchor.label for anchor in anchors if anchor.label_box}
     lines = {noun: _line_names(drawn, noun) for noun in ("row", "column")}
     prompt, told = out.prompt, set[tuple[str, str]]()
     noun, end = "", 0
@@ -43,15 +44,15 @@ def undrawn_labels(template: Span, out: Compiled) -> Iterator[Span]:
             noun = ""  # as in "mark 3 objects"
         sentence = re.split(r"[.!?]\s|\n", text[max(0, start - 120) : start])[-1]
         likely = noun or found["tuple"] or (found.lastgroup and _ABOUT_MARKS.search(sentence))
-        if not (likely and (out.scene.anchors or found["symbol"])) or (noun, word) in told:
+        if not (likely and (anchors or found["symbol"])) or (noun, word) in told:
             continue
         told.add((noun, word))
-        known = word in drawn or word in lines.get(noun, ()) or out.locate(f"[[{word}]]")
+        known = word.replace(" ", "") in drawn or word in lines.get(noun, ()) or out.locate(f"[[{word}]]")
         if word in prompt and not (known or _in_some_frame(word, out)):
             yield Span(template.source, template.start + start, template.start + end)
 
 
-def _line_names(drawn: list[str], noun: str) -> set[str]:
+def _line_names(drawn: set[str], noun: str) -> set[str]:
     """Labels such as (2,5) and E2 also give a name to row 2, and to column 5 or E."""
     pairs = (re.search(r"(\d+),(\d+)\)$|([A-Z]+)(\d+)\)?$", label) for label in drawn)
     return {(p[1] or p[4]) if noun == "row" else (p[2] or p[3]) for p in pairs if p}

@@ -75,7 +75,7 @@ class Preview:
         """Waits for a save to end."""
         deadline = time.monotonic() + _PATIENCE
         while time.monotonic() < deadline:
-            time.sleep(_POLL)
+            time.sleep(_POLL / 2)
             before, stamps = stamps, _stamps(stamps)
             written = (
                 stamp and stamp[0] for path, stamp in stamps.items() if stamp != self._stamps.get(path)

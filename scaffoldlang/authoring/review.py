@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from scaffoldlang.authoring import visibility
@@ -143,8 +144,8 @@ def _undrawn(variant: Spec, out: Compiled) -> Iterator[Finding]:
     if drawn:
         names, kind = _some([anchor.label for anchor in drawn]), drawn[0].mark
         hint = f"the labels are {names}; `{{{{ {kind}.labels }}}}` always names those that are drawn"
-    spans = [span for value in templates_of(variant) for span in undrawn_labels(value.span, out)]
-    for span in spans[:_MOST_MENTIONS]:
+    spans = (span for value in templates_of(variant) for span in undrawn_labels(value.span, out))
+    for span in islice(spans, _MOST_MENTIONS):
         yield Finding(
             "undrawn", Diagnostic(f"the prompt names `{span.text}`, which is not drawn", span, hint)
         )

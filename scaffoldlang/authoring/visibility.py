@@ -16,7 +16,7 @@ from scaffoldlang.renderers.raster import draw
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 _SQUARE = 6
-"""Lines and dots are judged over 3 x 3 squares of this side, so that an outline counts for what it surrounds."""
+"""Lines and dots are judged over 3 x 3 squares of this side, so that their outlines count."""
 
 
 class Label(NamedTuple):

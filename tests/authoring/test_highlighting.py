@@ -5,13 +5,12 @@ import re
 from importlib.resources import files
 
 import pytest
-from lark import Lark
 
 from scaffoldlang.language.loading import presets
+from scaffoldlang.language.parse import scaf_parser
 
 GRAMMAR = files("scaffoldlang.grammar")
 RULES = json.loads(GRAMMAR.joinpath("scaf.tmLanguage.json").read_text(encoding="utf-8"))["patterns"]
-LEXER = Lark(GRAMMAR.joinpath("scaf.lark").read_text(encoding="utf-8"), parser="lalr", lexer="basic")
 SCOPES = {
     "_NEWLINE": "comment",
     "NUMBER": "constant.numeric",
@@ -28,7 +27,7 @@ TEXTS["values"] = 'a { b: 3..7 | .5 | -1e3 | 2.5%, c: [#fff, x-y, "// no"], exte
 @pytest.mark.parametrize("name", TEXTS)
 def test_each_token_gets_its_scope(name):
     text = TEXTS[name]
-    for token in LEXER.lex(text):
+    for token in scaf_parser().lex(text):
         if token == "\n" or token == "variant":
             continue
         matches = (

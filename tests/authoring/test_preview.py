@@ -115,7 +115,7 @@ def test_it_listens_on_loopback_and_checks_host_and_origin(server):
 
 def test_it_serves_no_file(server, spec):
     card = server.preview.view.cards[0].id
-    assert fetch(server, f"/cards/{card}/0")[1].startswith(b"\x89PNG")
+    assert fetch(server, f"/cards/{card}/0")[1].startswith(b"BM")
     for path in (
         str(spec),
         "/mine.scaf",
