@@ -109,13 +109,13 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
     parser.add_argument("--dtype", default="auto")
     parser.add_argument("--spec", help="default: `scaffold` for questions, `grounding_rows` for captions")
-    parser.add_argument("--photos", type=int, help="in a round; default: 2 for questions, 24 for captions")
+    parser.add_argument("--photos", type=int, help="in a round; default: 2 for questions, 16 for captions")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--skip", type=int, default=0, help="leave out the folder's first photos")
     args = parser.parse_args()
     asking = args.part == "questions"
     spec = args.spec or ("scaffold" if asking else "grounding_rows")
-    count, rounds = args.photos or (2 if asking else 24), args.rounds
+    count, rounds = args.photos or (2 if asking else 16), args.rounds
     photos = sorted(path for path in args.folder.glob("*") if path.suffix.lower() in SUFFIXES)[args.skip :]
     if len(photos) <= count * rounds:
         parser.error(f"{args.folder} must hold more than {count * rounds + args.skip} photos")
