@@ -68,14 +68,14 @@ def in_memory(name: str, images: list[Image.Image]) -> None:
 
 
 def folder(name: str, source: Path, spec: str = "scaffold", *flags: str) -> None:
-    theirs_out, ours_out = source.with_suffix(".theirs"), source.with_suffix(".ours")
+    """Each round writes to new folders."""
+    outs = [source.with_suffix(f".out{number}") for number in range(2 * ROUNDS)]
+    theirs_outs, ours_outs = iter(outs[::2]), iter(outs[1::2])
     theirs, ours = race(
-        command(sys.executable, pillow_loop.__file__, source, theirs_out, *flags),
-        command(*SCAFFOLDC, spec, source, "-o", f"{ours_out}/"),
+        lambda: command(sys.executable, pillow_loop.__file__, source, next(theirs_outs), *flags)(),
+        lambda: command(*SCAFFOLDC, spec, source, "-o", f"{next(ours_outs)}/")(),
     )
-    their_bytes, our_bytes = (
-        sum(path.stat().st_size for path in out.iterdir()) for out in (theirs_out, ours_out)
-    )
+    their_bytes, our_bytes = (sum(path.stat().st_size for path in out.iterdir()) for out in outs[:2])
     show(name, theirs, ours, f"files {our_bytes / their_bytes:.2f}x as large")
 
 

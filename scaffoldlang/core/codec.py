@@ -12,7 +12,7 @@ from scaffoldlang.core.errors import InputError
 # Chroma subsampling turns a 1 px red line brown, so JPEG goes without and WebP is lossless.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "png": {"compress_level": 1, "compress_type": zlib.Z_RLE},
-    "jpeg": {"quality": 95, "subsampling": 0},
+    "jpeg": {"quality": 90, "subsampling": 0},
     "webp": {"lossless": True, "method": 0, "quality": 0},
     "tiff": {},
     "bmp": {},
@@ -20,12 +20,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 _MAX_SIDE = {"jpeg": 65500, "webp": 16383}
 
 
-def encode(image: Image.Image, image_format: str) -> bytes:
+def encode(image: Image.Image, image_format: str, **options: Any) -> bytes:
     """`image` as a `png`, `jpeg`, `webp`, `tiff` or `bmp` file."""
     if max(image.size) > (most := _MAX_SIDE.get(image_format, 2**31)):
         raise InputError(f"{image_format.upper()} holds at most {most} px a side; use PNG")
     with _buffer() as buffer:
-        image.save(buffer, image_format, **_OPTIONS[image_format])
+        image.save(buffer, image_format, **_OPTIONS[image_format] | options)
         buffer.seek(0)
         return buffer.read()
 

@@ -21,6 +21,7 @@ from scaffoldlang.core.shapes import Rgb
 
 MAX_PIXELS = 120_000_000
 WireFormat = Literal["jpeg", "png"]
+_WIRE_QUALITY = 95
 
 # Raster formats only: Pillow would hand an EPS file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
@@ -83,7 +84,7 @@ class Picture:
 
     def data_url(self, image_format: WireFormat = "jpeg") -> str:
         if image_format not in self._urls:
-            data = base64.b64encode(encode(self.image, image_format)).decode()
+            data = base64.b64encode(encode(self.image, image_format, quality=_WIRE_QUALITY)).decode()
             self._urls[image_format] = f"data:image/{image_format};base64,{data}"
         return self._urls[image_format]
 
