@@ -38,6 +38,9 @@ class Backend(ABC):
         """How the model resizes, crops and patches pictures."""
         return Profile()
 
+    def prepare(self, request: Request) -> None:  # noqa: B027
+        """Work that can be done, on any thread, while the request waits for its turn, such as encoding."""
+
     @abstractmethod
     async def complete(self, request: Request) -> Reply:
         """Makes one attempt. May be called from one event loop after another.

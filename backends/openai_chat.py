@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import secrets
+from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -84,6 +85,10 @@ class OpenAIBackend(Backend):
     @property
     def profile(self) -> Profile:
         return self._profile
+
+    def prepare(self, request: Request) -> None:
+        with suppress(InputError):  # `complete` reports it
+            to_openai(request, self._settings.image_format)  # pictures keep their encodings
 
     async def complete(self, request: Request) -> Reply:
         if not self._temperature_refused:

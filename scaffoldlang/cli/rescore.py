@@ -5,6 +5,7 @@ import argparse
 from scaffoldlang.cli.data_options import add_grading_options, load_judge
 from scaffoldlang.cli.options import add_json_option
 from scaffoldlang.cli.results import add_pictures_option, print_results
+from scaffoldlang.report.run import rescore
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from scaffoldlang.report.run import rescore
-
     results = rescore(
         args.folder,
         judge=load_judge(args),

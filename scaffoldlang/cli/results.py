@@ -3,15 +3,14 @@
 import argparse
 import json
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from scaffoldlang.report.results import Results
+from scaffoldlang.evaluation.run.folder import PAGE
+from scaffoldlang.report.gallery import PICTURED
+from scaffoldlang.report.results import Results
+from scaffoldlang.report.table import counted
 
 
 def add_pictures_option(parser: argparse.ArgumentParser) -> None:
-    from scaffoldlang.report.gallery import PICTURED
-
     parser.add_argument(
         "--pictures",
         type=int,
@@ -21,10 +20,7 @@ def add_pictures_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def print_results(results: "Results", as_json: bool) -> None:
-    from scaffoldlang.evaluation.run.folder import PAGE
-    from scaffoldlang.report.table import counted
-
+def print_results(results: Results, as_json: bool) -> None:
     print(json.dumps(results.to_json()) if as_json else results, flush=True)
     spent = results.spent
     calls = counted(spent.calls, "call") + f" ({spent.judge_calls:,} to the judge)" * bool(spent.judge_calls)

@@ -3,18 +3,18 @@
 import argparse
 import json
 import sys
-from typing import TYPE_CHECKING
 
 from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
 from scaffoldlang.cli.model_options import add_model_options, load_model
 from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
 from scaffoldlang.cli.results import add_pictures_option, print_results
+from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
-
-if TYPE_CHECKING:
-    from scaffoldlang.compiler.spec import Spec
-    from scaffoldlang.evaluation.run.arms import Arm
-    from scaffoldlang.evaluation.run.estimate import Cost
+from scaffoldlang.evaluation.run.arms import Arm, make_arms
+from scaffoldlang.evaluation.run.estimate import Cost
+from scaffoldlang.evaluation.run.results import reasons
+from scaffoldlang.report.run import run as run_study
+from scaffoldlang.report.table import cost_text, counted
 
 _IN_EVERY_SPEC = ("canvas", "prompt", "answer")
 
@@ -34,13 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from scaffoldlang.evaluation.run.estimate import Cost
-    from scaffoldlang.report.run import run
-
     if not (args.out or args.dry_run):
         raise InputError("name a folder for the records and the report with -o DIR")
     try:
-        results = run(
+        results = run_study(
             load_arms(args),
             args.data,
             load_model(args),
@@ -66,11 +63,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def load_arms(args: argparse.Namespace) -> "list[Arm]":
+def load_arms(args: argparse.Namespace) -> list[Arm]:
     """A `--set` goes to the specs that have its block, so `dots.rows=4` puts no dots on `plain`."""
-    from scaffoldlang.compiler.spec import load
-    from scaffoldlang.evaluation.run.arms import make_arms
-
     specs = [load(name) for name in args.specs]
     owners = [[_has(spec, change) for spec in specs] for change in args.set]
     changed = []
@@ -81,7 +75,7 @@ def load_arms(args: argparse.Namespace) -> "list[Arm]":
     return [arm if marks is None else arm.with_marks(marks) for arm in make_arms(changed)]
 
 
-def _has(spec: "Spec", change: str) -> bool:
+def _has(spec: Spec, change: str) -> bool:
     key, _, value = (part.strip() for part in change.partition("="))
     block, branches = key.partition(".")[0], spec.space.branches
     return block in _IN_EVERY_SPEC or any(
@@ -89,10 +83,7 @@ def _has(spec: "Spec", change: str) -> bool:
     )
 
 
-def _print_cost(cost: "Cost", as_json: bool) -> None:
-    from scaffoldlang.evaluation.run.results import reasons
-    from scaffoldlang.report.table import cost_text, counted
-
+def _print_cost(cost: Cost, as_json: bool) -> None:
     print(json.dumps(cost.to_json()) if as_json else cost_text(cost))
     if cost.excluded:
         heading = f"{counted(len(cost.excluded), 'item')} would leave every arm:"

@@ -101,3 +101,12 @@ def test_ctrl_c_cancels_the_work_and_lets_it_clean_up():
     finally:
         signal.signal(signal.SIGINT, previous)
     assert cleaned
+
+
+def test_a_request_is_prepared_while_it_waits_for_its_turn():
+    prepared = []
+    with Server(lambda _: say("a", delay=0.2)) as server:
+        model = served(server)
+        model.prepare = lambda request: prepared.append(len(server.requests))
+        call_all(Caller(model, cache=False, concurrency=1), ["first", "second"])
+    assert len(prepared) == 1 and prepared[0] < 2
