@@ -65,7 +65,7 @@ class Generator:
     def generate(self, request: Request, tensors: Any) -> Reply:
         """The plain path."""
         length = tensors["input_ids"].shape[1]
-        settings = self._settings | {"max_new_tokens": self.limit(length)}
+        settings: dict[str, Any] = self._settings | {"max_new_tokens": self.limit(length)}
         if stops := settings.get("stop_strings"):
             settings["tokenizer"] = self._checkpoint.processor.tokenizer
         seed = self._checkpoint.settings.seed
