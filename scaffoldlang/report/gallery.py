@@ -4,6 +4,7 @@ A page must open quickly however large the run, so text and pictures each have a
 fixed or broke has the first claim on both.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any
@@ -20,8 +21,8 @@ PICTURED = 200
 """Items that get pictures, unless the user says otherwise."""
 MOST_REPLIES = 40_000
 _UNCHANGED_SHARE = 8
-_TEXT_BYTES = 16_000_000
-_PICTURE_BYTES_AN_ITEM = 80_000
+_TEXT_BYTES = 8_000_000
+_PICTURE_BYTES = 8_000_000
 _LONGEST_TEXT = 20_000
 
 Pair = tuple[str, int]
@@ -71,7 +72,8 @@ class Gallery:
         self._texts: dict[str, int] = {}
         self._urls: dict[str, int] = {}
         self._text_room = _TEXT_BYTES // max(1, len(shown) * repeats)
-        self._picture_room = _PICTURE_BYTES_AN_ITEM * max(PICTURED, len(pictured))
+        # A user who asks for more pictures than the default wants them all.
+        self._picture_room = _PICTURE_BYTES if len(pictured) <= PICTURED else math.inf
 
     def add(self, outcome: Outcome, pictures_of: Callable[[Record], list[list[Thumbnail]] | None]) -> None:
         item, scores = outcome.item, outcome.scores

@@ -23,7 +23,7 @@ from scaffoldlang.evaluation.run.record import Record
 from scaffoldlang.evaluation.run.scoring import Scoring
 
 LONGEST_SIDE = 640
-_QUALITY = 70
+_QUALITY = 60
 _MOST_THREADS = 8
 
 Thumbnail = dict[str, Any]
