@@ -1,0 +1,99 @@
+"""Look at what a scaffold does inside a local model."""
+
+import argparse
+import json
+import re
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from scaffoldlang.cli.data_options import add_data_options, data_settings
+from scaffoldlang.cli.model_options import add_model_options, load_model
+from scaffoldlang.cli.options import add_json_option, add_spec_options, load_spec
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.probes.options import Options
+from scaffoldlang.probes.run import DEFAULT_SPEC, PROBES, run_probes
+
+# Shared options that are about servers, grading or one picture's regions.
+_UNUSED = ("answer_type", "api_key_env", "base_url", "bem", "judge", "marks")
+
+
+def _layers(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d+)\s*(?:(?:\.\.|[-\u2013])\s*(\d+)\s*)?", text)):
+        raise argparse.ArgumentTypeError(f"write it as FIRST..LAST, such as 22..27, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    kinds = "; ".join(f"{name} ({summary})" for name, summary in PROBES.items())
+    parser.add_argument("probes", metavar="PROBE", nargs="+", type=str.lower, help=f"{kinds}; or all")
+    parser.add_argument(
+        "-o", "--out", metavar="DIR", required=True, help="folder for the numbers and figures"
+    )
+    parser.add_argument("--spec", default=DEFAULT_SPEC, help=f"a file or a preset (default: {DEFAULT_SPEC})")
+    parser.add_argument("--n", "-n", metavar="N", type=int, help=f"scenes (default: {Options.n})")
+    parser.add_argument(
+        "--objects",
+        metavar="N",
+        type=int,
+        help="in each generated scene (default: 15); swap, heads and symbols have 4",
+    )
+    parser.add_argument(
+        "--layers",
+        metavar="A..B",
+        type=_layers,
+        help="to average over, from 0 (default: by the model's depth)",
+    )
+    parser.add_argument("-q", "--question", metavar="TEXT", help="asks for the description, in both arms")
+    parser.add_argument(
+        "--reference", action="store_true", help="the model reads a true description, not its own"
+    )
+    parser.add_argument(
+        "--window", metavar="N", type=int, help=f"tokens, for decay (default: {Options.window})"
+    )
+    parser.add_argument(
+        "--pad", metavar="N", type=int, help=f"patches swapped around an object (default: {Options.pad})"
+    )
+    add_json_option(parser)
+    add_spec_options(parser)
+    add_model_options(parser)
+    add_data_options(parser, required=False)
+    for action in parser._actions:
+        if action.dest.startswith((*_UNUSED, "cache")):
+            action.help = argparse.SUPPRESS
+
+
+def run(args: argparse.Namespace) -> int:
+    if unused := [name for name, value in vars(args).items() if value and name.startswith(_UNUSED)]:
+        raise InputError(f"a probe has no use for --{unused[0].replace('_', '-')}")
+    names = [each for name in args.probes for each in (PROBES if name == "all" else [name])]
+    options = {
+        each.name: value for each in fields(Options) if (value := getattr(args, each.name)) is not None
+    }
+    data = {name: value for name, value in data_settings(args).items() if name not in _UNUSED}
+    data |= {"data": args.data, "images": args.images}
+    spec = load_spec(args.spec, args)
+    for result in run_probes(names, model=load_model(args), out=args.out, spec=spec, **data, **options):
+        print(json.dumps(result) if args.json else _table(result), flush=True)
+        for note in result["notes"]:
+            print(f"note: {note}", file=sys.stderr)
+        files = (str(Path(args.out, file)) for file in (f"{result['probe']}.json", *result["figures"]))
+        print(f"wrote {', '.join(files)}", file=sys.stderr)
+    return 0
+
+
+def _table(result: dict[str, Any]) -> str:
+    layers = result["layers"]
+    lines = [f"{result['probe']}, layers {layers[0]}..{layers[-1]}"]
+    for measure, conditions in result["summary"].items():
+        lines += [f"  {measure}", *(f"    {name:<15}{_estimate(each)}" for name, each in conditions.items())]
+    return "\n".join(lines)
+
+
+def _estimate(each: dict[str, Any]) -> str:
+    if not each["n"]:
+        return " no data"
+    low, high = ("?" if end is None else f"{end:.3f}" for end in each["interval"])
+    p = f"  p = {each['p']:.2g}" if "p" in each else ""
+    return f"{each['value']: .3f}  [{low}, {high}]  n = {each['n']}{p}"

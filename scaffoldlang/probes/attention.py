@@ -1,0 +1,85 @@
+"""Attention between partitions, within the picture and from the reply to it (Section 3, Figure 2)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from scaffoldlang.backends.hf.patches import Tokens
+from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.descriptions import Description, descriptions
+from scaffoldlang.probes.estimates import SHARE, average, contrast, means
+from scaffoldlang.probes.finding import Finding
+from scaffoldlang.probes.lab import Lab
+from scaffoldlang.probes.panels import Matrix
+from scaffoldlang.probes.study import ARMS, Study
+
+_KINDS = {"image": "Within the picture", "text": "Named objects to picture"}
+
+
+def between(weights: Array, start: int, queries: Sequence[Tokens], keys: Sequence[Tokens]) -> Array:
+    """The mean weight from each group of `queries` to each group of `keys`. Row 0 is token `start`'s.
+
+    Only pairs whose key comes first count: a later key is masked, and a token is always in its own partition.
+    """
+
+    def block(asking: Tokens, asked: Tokens) -> Array:
+        return average(weights[np.ix_(asking - start, asked)][asking[:, None] > asked])
+
+    return np.array([[block(asking, asked) for asked in keys] for asking in queries])
+
+
+def dominance(matrix: Array) -> float:
+    """The diagonal's mean, as a share of itself plus the other cells' mean. Even attention gives 0.5."""
+    on, off = average(matrix.diagonal()), average(matrix[~np.eye(len(matrix), dtype=bool)])
+    return float(on / (on + off)) if on + off > 0 else np.nan
+
+
+def _matrices(lab: Lab, told: Description, layers: range) -> dict[str, Array]:
+    view = told.view
+    partitions, homes, start = view.partitions, view.homes, int(view.picture_tokens.min())
+    named = [
+        np.array(
+            [token for thing, tokens in told.things.items() if homes[thing] == home for token in tokens], int
+        )
+        for home in range(len(partitions))
+    ]
+    totals = dict.fromkeys(_KINDS, np.zeros((len(partitions), len(partitions))))
+
+    def reduce(layer: int, weights: torch.Tensor) -> None:
+        if layer in layers:
+            strongest = weights.amax(0).float().cpu().numpy()
+            for kind, queries in (("image", partitions), ("text", named)):
+                totals[kind] = totals[kind] + between(strongest, start, queries, partitions) / len(layers)
+
+    lab.read(
+        told.whole,
+        start,
+        max([view.end, *(int(own[-1]) + 1 for own in told.things.values())]),
+        attention=reduce,
+    )
+    return totals
+
+
+def measure(study: Study) -> Finding:
+    finding = Finding(study.layers())
+    found: dict[str, dict[str, list[Array]]] = {kind: {arm: [] for arm in ARMS} for kind in _KINDS}
+    for arm, told in descriptions(study, finding):
+        for kind, matrix in _matrices(study.lab, told, finding.layers).items():
+            found[kind][arm].append(matrix)
+    names = finding.detail["partitions"] = study.names(told.view)
+    rows = finding.figures[""] = []
+    noun = study.mark.noun
+    for kind, arms in found.items():
+        scores = {arm: [dominance(matrix) for matrix in arms[arm]] for arm in ARMS}
+        finding.summary[f"{kind}_dominance"] = contrast(scores, SHARE)
+        matrices = finding.detail[kind] = means(arms, SHARE)
+        scale = [each.value for each in matrices.values()]
+        axes = f"{noun} attended to", f"{noun} that attends"
+        rows.append(
+            [
+                Matrix(f"{_KINDS[kind]}: {arm}", *axes, matrices[arm].value, names, names, scale)
+                for arm in ARMS
+            ]
+        )
+    return finding

@@ -1,0 +1,74 @@
+"""The logit lens over the labels, patch by patch (Appendix A.2, Figure 12)."""
+
+import numpy as np
+import torch
+
+from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.estimates import SHARE, average, contrast, means
+from scaffoldlang.probes.finding import Finding
+from scaffoldlang.probes.lab import Lab
+from scaffoldlang.probes.panels import Heat, Panel
+from scaffoldlang.probes.study import ARMS, Study
+from scaffoldlang.probes.view import View
+
+_ACROSS = 4
+
+
+def label_maps(lab: Lab, view: View, layers: range) -> Array:
+    """labels x rows x columns: a softmax over the labels. A label's logit is the mean of its tokens'."""
+    spellings, maps = [lab.encode(label) for label in view.labels], []
+
+    def project(layer: int, states: torch.Tensor) -> None:
+        if layer in layers:
+            patches = states[torch.as_tensor(view.grid.tokens)]
+            logits = torch.stack([lab.logits(patches, tokens).mean(-1) for tokens in spellings])
+            maps.append(logits.softmax(0).cpu().numpy())
+
+    lab.read(view.prompt, end=view.end, states=project)
+    return average(maps, 0)
+
+
+def own_label(view: View, maps: Array, without: View) -> Array:
+    """The probability of a partition's label on its patches, apart from those where `without` has a label."""
+    free = ~without.label_patches(without.grid) if without.grid.tokens.shape == maps.shape[1:] else True
+    return average(
+        [
+            average(own[view.grid.centred_in(region) & free])
+            for own, region in zip(maps, view.regions, strict=True)
+        ]
+    )
+
+
+def measure(study: Study) -> Finding:
+    study.require_labels()
+    finding = Finding(study.layers(0))
+    maps: dict[str, list[Array]] = {arm: [] for arm in ARMS}
+    scores: dict[str, list[Array]] = {arm: [] for arm in ARMS}
+    first: dict[str, View] = {}
+    for views in study.each_views():
+        for arm, view in views.items():
+            found = label_maps(study.lab, view, finding.layers)
+            scores[arm].append(own_label(view, found, views["scaffold"]))
+            # Pictures of other shapes are stretched to the first one's patches.
+            shape = first.setdefault(arm, view).grid.tokens.shape
+            rows, cols = (
+                (np.arange(n) * 2 + 1) * own // (2 * n) for n, own in zip(shape, found.shape[1:], strict=True)
+            )
+            maps[arm].append(found[:, rows][:, :, cols])
+    finding.summary["own_label"] = contrast(scores, SHARE)
+    names, mean_maps = study.names(view), means(maps, SHARE)
+    finding.detail |= {"partitions": names, "chance": 1 / len(names), "maps": mean_maps}
+    if long := [label for label in view.labels if len(study.lab.encode(label)) > 1]:
+        finding.notes.append(
+            f"{len(long)} labels, such as {long[0]}, are several tokens: their logits were averaged."
+        )
+    high, figure = max(each.value.max() for each in mean_maps.values()), list[list[Panel]]()
+    for arm, view in first.items():
+        panels = [
+            Heat(f"{arm}: {name}", view.picture.image, view.grid.area, values, high, region)
+            for name, values, region in zip(names, mean_maps[arm].value, view.regions, strict=True)
+        ]
+        panels[-1].key = "probability"
+        figure += [[*panels[at : at + _ACROSS]] for at in range(0, len(panels), _ACROSS)]
+    finding.figures[""] = figure
+    return finding
