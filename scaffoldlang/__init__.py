@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from scaffoldlang.core.scene import Anchor as Anchor
     from scaffoldlang.evaluation.score import score as score
     from scaffoldlang.evaluation.synth import synth as synth
+    from scaffoldlang.probes.run import probe as probe
     from scaffoldlang.report.run import rescore as rescore
     from scaffoldlang.report.run import run as run
+    from scaffoldlang.search.run import search as search
 else:
     _MODULES = {
         "backends.base": ["TransientError"],
@@ -44,12 +46,15 @@ else:
         "core.scene": ["Anchor"],
         "evaluation.score": ["score"],
         "evaluation.synth": ["synth"],
+        "probes.run": ["probe"],
         "report.run": ["rescore", "run"],
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-    __all__ = sorted(_HOMES)
+    __all__ = sorted([*_HOMES, "search"])
 
     def __getattr__(name: str) -> object:
+        if name == "search":  # a package that can be called
+            return import_module(f"{__name__}.search")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

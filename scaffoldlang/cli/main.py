@@ -23,9 +23,11 @@ COMMANDS = {
     "locate": "turn the labels or coordinates in a text into source pixels",
     "ask": "put a question to a model, and read its answer",
     "run": "compare scaffolds on a data set, with statistics and a report",
+    "search": "find the best variant of a space within a budget, and test it on held-out data",
     "rescore": "score a run folder afresh, with no calls",
     "score": "grade replies that were made elsewhere",
     "synth": "generate a data set with known answers",
+    "probe": "look at what a scaffold does inside a local model",
 }
 
 

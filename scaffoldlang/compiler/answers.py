@@ -1,7 +1,7 @@
 """Answer formats. One format yields both the instruction and its parser, so they cannot disagree."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
@@ -22,6 +22,25 @@ _UNITS = {
 }
 
 
+class _Value(NamedTuple):
+    """A kind of answer that is no place: how it is read, and how one or several are asked for."""
+
+    read: Callable[[Said, Sequence[str] | None], Any]
+    one: str
+    several: str = ""
+
+
+_VALUES = {
+    "text": _Value(lambda said, _: said.text or None, "the answer", "the items"),
+    "yes_no": _Value(lambda said, _: replies.read_yes_no(said), "yes or no"),
+    "choice": _Value(
+        replies.read_choice, "the letter of the right option", "the letters of the right options"
+    ),
+    "integer": _Value(lambda said, _: replies.read_integer(said), "the number", "the numbers"),
+    "number": _Value(lambda said, _: replies.read_number(said), "the number alone", "the numbers"),
+}
+
+
 class Reading(NamedTuple):
     """A reply's value (None if it is unreadable) and the places that it names."""
 
@@ -35,10 +54,10 @@ class Answer(Block):
     kind = "answer"
     templates = ("instruction",)
 
-    type: Literal["text", "yes_no", "choice", "integer", "list", "point", "box"] = Field(
+    type: Literal["text", "yes_no", "choice", "integer", "number", "list", "point", "box"] = Field(
         default="text", description="What the answer is. Points and boxes come back in source pixels."
     )
-    of: Literal["text", "integer", "choice", "point", "box"] = Field(
+    of: Literal["text", "integer", "number", "choice", "point", "box"] = Field(
         default="text", description="What a `list` holds."
     )
     per_label: Switch = Field(default=False, description="Asks for one answer for each label, a line each.")
@@ -108,24 +127,14 @@ class Format:
         return Decoder(self.scene, self.units, self.answer.order, self._pixel_labels)
 
     def instruction(self) -> str:
-        answer = self.answer
+        answer, form = self.answer, "..."
         if answer.type == "list":
-            entries = {
-                "text": "the items",
-                "integer": "the numbers",
-                "choice": "the letters of the right options",
-            }
-            what = f"{entries.get(answer.of) or self._place(answer.of, 'each target')}, separated by commas"
-            form = "..., ..."
-        elif answer.is_spatial:
-            what, form = self._place(answer.type, "the target"), "..."
+            entries = (
+                self._place(answer.of, "each target") if answer.is_spatial else _VALUES[answer.of].several
+            )
+            what, form = f"{entries}, separated by commas", "..., ..."
         else:
-            what, form = {
-                "text": ("the answer", "..."),
-                "yes_no": ("yes or no", "..."),
-                "choice": ("the letter of the right option", "..."),
-                "integer": ("the number", "..."),
-            }[answer.type]
+            what = self._place(answer.type, "the target") if answer.is_spatial else _VALUES[answer.type].one
         if self.per_label:
             return (
                 f"Write one line for each {' and '.join(self.nouns)}: its label, a colon, then {what}. "
@@ -170,14 +179,8 @@ class Format:
         return Reading(value, self.decoder.labels.read(said).places if wordy and not said.declines else ())
 
     def _read_value(self, said: Said, kind: str) -> Any:
-        if kind == "choice":
-            return replies.read_choice(said, self.choices)
         if kind != "list":
-            return {
-                "text": replies.read_text,
-                "yes_no": replies.read_yes_no,
-                "integer": replies.read_integer,
-            }[kind](said)
+            return _VALUES[kind].read(said, self.choices)
         if said.declines or not (said.text or said.bracketed):
             return None
         entries = [] if replies.is_nothing(said.text) else replies.split_items(said.text)

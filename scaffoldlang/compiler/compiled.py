@@ -143,10 +143,8 @@ class Compiled:
         answer = self._job.answer or Answer()
         named = [d.mark for each in self._laid for d in each.drawings if d.mark.names_places and d.tags]
         nouns = tuple(dict.fromkeys(mark.noun for mark in named))
-        if self._locating and not (answer.type == "box" or answer.extremes):
+        if self._locating and answer.type not in ("point", "box"):
             answer = answer.model_copy(update={"type": "list", "of": "point", "per_label": False})
-        elif self._locating:
-            answer = answer.model_copy(update={"type": "box", "per_label": False})
         pixel_labels = any(mark.labels == "pixel" for mark in named)
         return Format(answer, self.scene, nouns, self._job.choices, pixel_labels)
 

@@ -26,7 +26,8 @@ _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ni
 _IN_WORDS = (
     rf"(?i:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_WORDS[1:10])}))?|{'|'.join(_WORDS)}|hundred|thousand)"
 )
-_NUMBER = rf"(?<![\w.])(-?\d{{1,3}}(?:,\d{{3}}){{1,4}}|-?\d{{1,15}}(?:\.\d+)?|{_IN_WORDS})(?!\w)"
+_IN_DIGITS = r"-?(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d+)?"
+_NUMBER = rf"(?<![\w.])({_IN_DIGITS}|{_IN_WORDS})(?!\w|\.\d)"
 _YES_NO = r"(?i:(yes|no|true|false))\b"
 _HEDGE = r"\W{0,4}(?:or\b|/)"
 
@@ -98,6 +99,11 @@ def read_yes_no(said: Said) -> str | None:
 
 
 def read_integer(said: Said) -> int | None:
+    number = read_number(said)
+    return number if isinstance(number, int) else None
+
+
+def read_number(said: Said) -> float | None:
     text = re.sub(r"\(\d+(, ?\d+){1,2}\)", "", said.text)  # a label such as (3,4) is no count
     if said.declines:
         return None
@@ -107,13 +113,13 @@ def read_integer(said: Said) -> int | None:
     if len(numbers) > 1 and not re.search(r"\bone or\b", text, re.I):
         numbers = [number for number in numbers if number.lower() != "one"]  # "3, one of them red"
     concluded = _concluded(_NUMBER, text)
-    return only(map(_whole_number, [concluded] if concluded else numbers))
+    return only(map(_number, [concluded] if concluded else numbers))
 
 
-def _whole_number(text: str) -> int | None:
+def _number(text: str) -> float | None:
     if text[-1].isdigit():
         value = float(text.replace(",", ""))
-        return int(value) if value.is_integer() else None
+        return int(value) if value.is_integer() else value
     words = re.split("[- ]", text.lower())
     if not set(words) <= {*_WORDS, *_TENS}:
         return None
@@ -156,10 +162,6 @@ def read_choice(said: Said, choices: Sequence[str] | None) -> str | None:
 
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
-
-
-def read_text(said: Said) -> str | None:
-    return said.text or None
 
 
 def is_nothing(text: str) -> bool:

@@ -29,6 +29,7 @@ _MEANT = {
     "rows": "count",
 }
 _MEANT |= {"cols": "count", "outline": "casing", "alpha": "opacity", "text": "user", "noise": "jitter"}
+_MEANT_WORDS = {"count": "integer", "click": "point", "float": "number", "bool": "yes_no", "bbox": "box"}
 _UNSEEN = {"guide": ("guide", "instruction", "brackets"), "instruction": ("instruction", "brackets")}
 
 
@@ -82,7 +83,12 @@ def _bad_value(block: type[Block], key: str, value: Value, error: ValidationErro
     if value.kind == "number" and "length" in takes.phrase and value.data > 0:
         hint = f"write `{value.data}px`, or a percentage to scale with the image"
         return Diagnostic(f"`{key}` needs a unit", value.span, hint)
-    near = suggest(value.data, takes.words) if isinstance(value.data, str) else ""
+    meant = _MEANT_WORDS.get(value.data) if value.kind == "word" else None
+    near = (
+        suggest(meant if meant in takes.words else value.data, takes.words)
+        if isinstance(value.data, str)
+        else ""
+    )
     shown = value.span.text if len(value.span.text) <= 40 and "\n" not in value.span.text else "..."
     message = f"`{key}` takes {takes.phrase}, not `{shown}`"
     return Diagnostic(message, value.span, near if near.startswith("did you") else None)
@@ -169,9 +175,8 @@ def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator
                     f"the template uses `{name}`, but there is no such block", line, name, hint
                 )
             else:
-                fault = TemplateFault(
-                    f"unknown name `{name}` in the template", line, name, suggest(name, known)
-                )
+                hint = f"{suggest(name, known)} (a field of the data is `item.{name}`)"
+                fault = TemplateFault(f"unknown name `{name}` in the template", line, name, hint)
             yield template_diagnostic(value, fault)
 
 

@@ -92,6 +92,10 @@ def _color(value: str) -> str:
     return value.lower()
 
 
+def _percent(value: object) -> object:
+    return value.value / 100 if isinstance(value, Length) and value.unit == "%" else value
+
+
 def _whole_pixels(value: object) -> object:
     if isinstance(value, Length) and value.unit == "px" and value.value % 1 == 0:
         return int(value.value)
@@ -100,7 +104,12 @@ def _whole_pixels(value: object) -> object:
 
 Switch = Annotated[bool, PlainValidator(_switch), Takes("`true`, `false`", ("true", "false"))]
 Count = Annotated[int, whole(1, 100), Takes("a whole number from 1 to 100")]
-Share = Annotated[float, Field(strict=True, ge=0, le=1), Takes("a number from 0 to 1")]
+Share = Annotated[
+    float,
+    Field(strict=True, ge=0, le=1),
+    BeforeValidator(_percent),
+    Takes("a number from 0 to 1, or up to 100%"),
+]
 Side = Annotated[
     int, whole(16, 16384), BeforeValidator(_whole_pixels), Takes("a number of pixels from 16 to 16384")
 ]

@@ -42,6 +42,7 @@ from tests.support import photo, problems
         ("dots { ^columns: 3 }", "did you mean `cols`?"),
         ("^Dots {}", "did you mean `dots`?"),
         ("dots { labels: ^leters }", "did you mean `letters`?"),
+        ("answer { type: ^click }", "did you mean `point`?"),
         ("dots { rows: ^0 }", "a whole number from 1 to 100"),
         ("dots { rows: ^2.5 }", "a whole number"),
         ("dots { rows: 3 | ^1..999999999999 }", "a whole number from 1 to 100"),

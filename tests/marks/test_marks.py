@@ -123,7 +123,7 @@ def test_a_casing_edges_the_lines():
 
 
 def test_translucent_lines_are_no_darker_where_they_cross():
-    image = compile_text("grid { color: black, opacity: 0.5 }", flat(400, 400)).image
+    image = compile_text("grid { color: black, opacity: 50% }", flat(400, 400)).image
     assert image.getpixel((100, 100)) == image.getpixel((100, 150)) == (127, 127, 127)
 
 

@@ -34,6 +34,12 @@ def as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
+def as_decimal(value: Any) -> float | None:
+    """A comma is a decimal comma unless three digits follow it."""
+    decimal = re.fullmatch(r"-?\d{1,15}(\.|,(?!\d{3}$))\d+", text := as_text(value))
+    return float(text.replace(",", ".")) if decimal else as_integer(value)
+
+
 def as_integer(value: Any) -> int | None:
     match = re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?", as_text(value))
     return int(match[1]) if match else None

@@ -5,7 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.evaluation.data.cells import RowError, as_integer, as_numbers, as_structure, as_yes_no
+from scaffoldlang.evaluation.data.cells import (
+    RowError,
+    as_decimal,
+    as_integer,
+    as_numbers,
+    as_structure,
+    as_yes_no,
+)
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.choices import letter_of, read_choices
@@ -18,7 +25,7 @@ _INLINE_OPTIONS = re.compile(r"\bA[.):].{0,2000}?\bB[.):]", re.DOTALL)
 
 def infer(source: Source, options: TaskOptions) -> tuple[str, str]:
     """The task, and the answer type of the rows that have no choices."""
-    fitting = ["yes_no", "integer", "choice", "point", "points", "list", "text"]
+    fitting = ["yes_no", "integer", "number", "choice", "point", "points", "list", "text"]
     tasks, counting, only_digits, answers = set(), set(), True, 0
     for row in filter(source.keeps, source.rows()):
         name = row.text("task", default="").lower()
@@ -53,6 +60,8 @@ def _fits(kind: str, value: Any, question: str) -> bool:
             return as_yes_no(value) is not None
         case "integer":
             return as_integer(value) is not None
+        case "number":
+            return as_decimal(value) is not None
         case "choice":
             return bool(letter_of(value) and _INLINE_OPTIONS.search(question))
         case "point":

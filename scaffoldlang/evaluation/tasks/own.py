@@ -9,7 +9,7 @@ from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.evaluation.data.cells import RowError, as_integer, as_structure, as_text, shown
+from scaffoldlang.evaluation.data.cells import RowError, as_decimal, as_integer, as_structure, as_text, shown
 from scaffoldlang.evaluation.data.row import IMAGE_COLUMNS, Row
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item
@@ -117,6 +117,8 @@ class OwnData(ShortAnswers):
             truth = row.yes_no(*ANSWER_COLUMNS)
         elif kind == "integer":
             truth = as_integer(value)
+        elif kind == "number":
+            truth = as_decimal(value)
         elif kind == "choice":
             truth = letter_of(value)
         elif kind == "list":

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ TASKS = {
     "whoops": "Whoops",
     "winoground": "Winoground",
 }
-ANSWER_TYPES = ("text", "yes_no", "choice", "integer", "list", "point", "box")
+ANSWER_TYPES = Answer.takes("type").words
 
 
 def task_class(name: str) -> type["Task"]:
