@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from scaffoldlang.conversation.caller import Caller
 
 UNJUDGED: Grade = {"score": 0.0, "unjudged": 1}
-_TRIES = 3
+TRIES = 3
 _RATING = r"\[\s*(\d{1,3}(?:\.\d{1,3})?)\s*\]"
 
 
@@ -22,7 +22,7 @@ async def judge_and_grade(
     """The judge's reply, if one is needed, and the grade. A reply that cannot be read is asked for again."""
     if (request := task.judge_request(item, response)) is None:
         return None, task.grade(item, response)
-    for repeat in range(_TRIES):
+    for repeat in range(TRIES):
         reply = await judge.complete(request, repeat)
         verdict = reply.text if reply.status == "ok" else ""
         if "unjudged" not in (grade := task.grade(item, response, verdict)):

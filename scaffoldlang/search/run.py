@@ -1,0 +1,162 @@
+"""`sl.search`: hold clusters out, race the variants on the rest, and test the winner once."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from scaffoldlang.backends import registry
+from scaffoldlang.backends.base import Backend
+from scaffoldlang.backends.registry import Model
+from scaffoldlang.compiler.spec import Spec, load
+from scaffoldlang.conversation.blocking import run_blocking
+from scaffoldlang.conversation.budget import BudgetSpentError
+from scaffoldlang.conversation.cache import CacheSetting
+from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.progress import progress
+from scaffoldlang.evaluation.data.source import Data
+from scaffoldlang.evaluation.run.folder import CACHE
+from scaffoldlang.evaluation.run.sampling import shuffled
+from scaffoldlang.evaluation.run.scoring import Scoring
+from scaffoldlang.evaluation.run.study import Study, caller_for, load_for
+from scaffoldlang.evaluation.tasks.base import TaskOptions
+from scaffoldlang.marks.regions import Region
+from scaffoldlang.report.gallery import PICTURED
+from scaffoldlang.report.pictures import Studio
+from scaffoldlang.report.publish import compare, publish
+from scaffoldlang.report.run import MAX_CONCURRENCY, Location, _check, _spent
+from scaffoldlang.search.contest import Contest
+from scaffoldlang.search.entrants import PLAIN, Entrants
+from scaffoldlang.search.findings import Findings, Standing
+from scaffoldlang.search.folder import BEST, SearchFolder
+from scaffoldlang.search.screen import Drop
+from scaffoldlang.search.split import HOLDOUT, affordable, split
+from scaffoldlang.search.track import Track
+
+MAX_BUDGET = 10_000_000
+
+
+def search(
+    space: Spec | str | os.PathLike[str],
+    data: Data,
+    model: Model,
+    budget: int,
+    out: Location | None = None,
+    *,
+    holdout: float = HOLDOUT,
+    common: Mapping[str, Any] | None = None,
+    marks: Sequence[Region] | None = None,
+    task: str | None = None,
+    score: Callable[..., float] | None = None,
+    judge: Model | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+    cache: CacheSetting = True,
+    pictures: int = PICTURED,
+    images: Location | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    answer_type: str | None = None,
+    synonyms: Location | None = None,
+    bem: str | None = None,
+) -> Findings:
+    """Looks for the best variant of `space`, or `plain` or `cot`, in at most `budget` calls.
+
+    A share `holdout` of the clusters is set aside first, and the winner is compared with `plain` on those.
+    `common` holds settings for all competitors, such as `{"canvas.max_side": 768}`. The folder `out` gets
+    `best.scaf` and the report, and a search that is there already is resumed. The rest is as in `run`.
+    """
+    _check("budget", budget or 0, 1, MAX_BUDGET)
+    _check("concurrency", concurrency, 1, MAX_CONCURRENCY)
+    _check("pictures", pictures, 0)
+    if not (isinstance(holdout, float) and 0 < holdout < 1):
+        raise InputError(f"`holdout` is a share between 0 and 1, not {holdout!r}")
+    entrants, backend = Entrants(load(space), common or {}, marks), registry.model(model)
+    judging = None if judge is None else registry.model(judge)
+    options = TaskOptions(seed, answer_type, bool(judging), score, Path(synonyms) if synonyms else None, bem)
+    dataset = load_for(entrants.typical(), data, task, options, images=images, columns=columns, where=where)
+
+    clusters = dataset.clusters
+    order = shuffled(clusters, seed)
+    sizes, besides = [len(clusters[name]) for name in order], 1 + 2 * bool(judging)  # `plain`, and the judge
+    parts = split(sizes, int(budget), (besides + 1, besides + entrants.most_calls), holdout)
+
+    def testing(winner: int) -> Study:
+        """A winner that zooms may be tested on fewer of the held-out clusters than one that does not."""
+        count = affordable(sizes[: parts.held], besides + entrants.arm(winner).calls, parts.test_calls)
+        held = dataset.select(item for name in order[:count] for item in clusters[name])
+        arms = [entrants.arm(number) for number in sorted({PLAIN, winner})]
+        return Study(arms, held, len(dataset), backend, judging, seed, 1)
+
+    study = testing(PLAIN)
+    scoring = study.manifest.task.model_dump(mode="json")
+    terms: dict[str, Any] = {"space": str(entrants.space), "data": dataset.digest, "scoring": scoring}
+    terms |= {"budget": int(budget), "holdout": holdout}
+
+    with ExitStack() as closing:
+        path = out or closing.enter_context(TemporaryDirectory())
+        folder = closing.enter_context(SearchFolder.open(path, study.manifest, terms))
+
+        def caller(of: Backend, own_cache: str) -> Caller:
+            made = caller_for(of, folder.test.path / own_cache, cache, concurrency)
+            made.budget = folder.ledger
+            return made
+
+        asking, grading = caller(backend, CACHE), caller(judging, f"{CACHE}/judge") if judging else None
+        with progress(budget, "call") as advance:
+            track = Track(dataset.task, asking, grading, seed, advance)
+            if "finish" not in folder.rounds:
+                contest = Contest(entrants, dataset, order[parts.held :][: parts.raced], track)
+                folder.ledger.limit = budget - parts.test_calls
+                folder.rounds.append({"key": "finish", "value": contest.run(folder, parts.race_calls)})
+            finish, folder.ledger.limit = folder.rounds["finish"], budget
+            study = testing(winner := finish["standings"][0][0])
+            scored = Scoring(folder.test, study.manifest, dataset.task)
+            whole = _test(study, scored, track)
+
+        results = compare(scored, grader := scored.grader, _spent(asking, grading))
+        arms = [(entrants.arm(number), items) for number, items in finish["standings"]]
+        findings = Findings(
+            results.manifest,
+            results.comparison,
+            results.spent,
+            folder.test.path if out else None,
+            best=entrants.spec(winner),
+            space=entrants.space,
+            standings=[Standing(arm.name, dict(arm.variant), items) for arm, items in arms],
+            dropped=[Drop(*drop) for drop in finish["dropped"]],
+            rounds=finish["rounds"],
+            budget=int(budget),
+            total_calls=folder.ledger.spent,
+            cut_short=not whole,
+        )
+        if out:
+            text = f"// {findings.conclusion}\n\n{findings.best}".rstrip()
+            write_whole(folder.test.path / BEST, f"{text}\n".encode())
+            publish(scored, grader, findings, Studio(study.arms, backend.profile, dataset.select), pictures)
+        return findings
+
+
+def _test(study: Study, scoring: Scoring, track: Track) -> bool:
+    """An ordinary run on the held-out items. False if the budget ended it."""
+    folder, judge = scoring.folder, track.judge
+
+    async def judge_all(judge: Caller) -> None:
+        async with judge:
+            await scoring.grader.ask_judge(
+                judge,
+                folder.items(),
+                lambda key, verdict: folder.verdicts.append({"key": key, "value": verdict}),
+            )
+
+    try:
+        track.ask(folder, study.arms, study.dataset, study.plan(folder, save=True), folder)
+        if judge:
+            run_blocking(judge_all(judge))
+    except BudgetSpentError:
+        return False
+    return True
