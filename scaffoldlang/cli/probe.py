@@ -46,6 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="to average over, from 0 (default: by the model's depth)",
     )
     parser.add_argument("-q", "--question", metavar="TEXT", help="asks for the description, in both arms")
+    parser.add_argument("--listing", action="store_true", help="asks for a list by label, as the paper does")
     parser.add_argument(
         "--reference", action="store_true", help="the model reads a true description, not its own"
     )

@@ -37,7 +37,7 @@ def measure(study: Study) -> Finding:
             f"{short} replies are shorter than two windows of {window} tokens, and give no slope."
         )
     steps = finding.detail["by_step"] = means({arm: by_step(curves[arm]) for arm in ARMS}, SHARE)
-    title = f"Attention to the picture, maximum over {window} tokens"
+    title = f"Attention to the picture (window of {window})"
     finding.figures[""] = [[Curves(title, "token of the reply", "share of attention", steps)]]
     return finding
 

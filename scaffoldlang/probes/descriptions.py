@@ -107,7 +107,7 @@ def describe(lab: Lab, view: View, reply: Sequence[int]) -> Description:
         for index, name in enumerate(names)
         if repeats[name] == 1 and (found := said.find(mention(name)))
     }
-    patterns = (rf"(?<!\w){re.escape(label)}(?!\w)" for label in view.labels)
+    patterns = (rf"(?<!\w(?=\w)){re.escape(label)}(?!(?<=\w)\w)" for label in view.labels)
     labels = {
         index: found[0]
         for index, pattern in enumerate(patterns)

@@ -27,8 +27,11 @@ class Estimates:
 
     @classmethod
     def stack(cls, parts: Sequence["Estimates"], shape: tuple[int, ...] = (-1,)) -> "Estimates":
-        fields = ("value", "low", "high", "n")
-        return cls(*(np.reshape([getattr(part, name) for part in parts], shape) for name in fields))
+        value, low, high, n = (
+            np.reshape([getattr(part, name) for part in parts], shape)
+            for name in ("value", "low", "high", "n")
+        )
+        return cls(value, low, high, n)
 
     def __bool__(self) -> bool:
         return bool(self.n.any())
@@ -96,8 +99,8 @@ def average(values: ArrayLike | Sequence[Array], axis: int | None = None) -> Arr
 
 
 def by_step(series: Sequence[Array]) -> Array:
-    """Scenes x steps x ..., as far as a quarter of the scenes go. A reply that has ended is NaN."""
-    steps = sorted(map(len, series))[-math.ceil(len(series) / 4)]
+    """Scenes x steps x ..., as far as a quarter of the scenes go, and two. A reply that has ended is NaN."""
+    steps = sorted(map(len, series))[-min(len(series), max(2, math.ceil(len(series) / 4)))]
     table = np.full((len(series), steps, *series[0].shape[1:]), np.nan)
     for row, values in zip(table, series, strict=True):
         row[: len(values)] = values[:steps]

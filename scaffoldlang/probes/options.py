@@ -17,6 +17,8 @@ class Options:
     layers: tuple[int, int] | None = None
     """The first and the last, counted from 0."""
     question: str | None = None
+    listing: bool = False
+    """Asks as the paper does: for a list in set words, and with the scaffold for one line a label."""
     reference: bool = False
     """The model reads a true description in place of writing its own."""
     window: int = 5
@@ -27,6 +29,8 @@ class Options:
             value = getattr(self, name)
             if not ((value is None and name == "objects") or (type(value) is int and low <= value <= high)):
                 raise InputError(f"--{name} must be a whole number from {low} to {high:,}, not {value!r}")
+        if self.listing and self.question:
+            raise InputError("give --listing or --question, not both")
         layers: object = self.layers
         if layers is not None and not (
             isinstance(layers, tuple | list) and [*map(type, layers)] == [int, int]

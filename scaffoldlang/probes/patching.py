@@ -164,11 +164,17 @@ def spellings(word: str) -> list[str]:
 
 
 def _alone(study: Study, sample: Sample) -> dict[int, int]:
-    """The things that have a partition to themselves, and that partition."""
-    regions = [anchor.region for anchor in study.anchors(study.compile(study.spec, sample))]
-    homes = [holder(regions, thing.box.center) for thing in sample.things]
-    crowd = Counter(homes)
-    return {thing: home for thing, home in enumerate(homes) if crowd[home] == 1}
+    """The things that have a partition to themselves and lie clear of the labels, with that partition."""
+    out = study.compile(study.spec, sample)
+    anchors, frame = study.anchors(out), out.scene.frames[0]
+    homes = [holder([anchor.region for anchor in anchors], thing.box.center) for thing in sample.things]
+    crowd, grid = Counter(homes), study.lab.grids(frame.size)[0]
+    # Any label may be dealt to any place.
+    boxes = [anchor.label_box for anchor in anchors if anchor.label_box]
+    width, height = max(box.width for box in boxes), max(box.height for box in boxes)
+    taken = np.any([grid.covered(box.grow(width - box.width, height - box.height)) for box in boxes], axis=0)
+    clear = [not taken[grid.cell(frame.transform.point(thing.box.center))] for thing in sample.things]
+    return {thing: home for thing, home in enumerate(homes) if crowd[home] == 1 and clear[thing]}
 
 
 def _shuffled_pairs(things: dict[int, int], rng: Random) -> list[Two]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Box
 from scaffoldlang.core.picture import ImageSource
@@ -61,7 +62,11 @@ def generated(kind: str, objects: int, profile: Profile, seed: int, count: int) 
     except InputError as error:  # the model sets the size
         raise InputError(str(error).replace("raise --size or ", "")) from None
     records = map(scenes.record, range(count))
-    return [Sample(each["id"], each["image"], each["question"], _things(each["boxes"])) for each in records]
+    # As files, a hundred scenes of 2048 px take a few megabytes, not a gigabyte.
+    return [
+        Sample(each["id"], encode(each["image"], "png"), each["question"], _things(each["boxes"]))
+        for each in records
+    ]
 
 
 def from_data(data: Source | Dataset, count: int) -> list[Sample]:

@@ -25,6 +25,8 @@ from scaffoldlang.probes.view import View
 T = TypeVar("T")
 ARMS = ("plain", "scaffold")
 _PARTITIONS = ("grid", "rows", "columns", "dots")
+# Open, because a small model answers a list of possible colours and shapes by repeating it.
+_DESCRIBE = "What colored shapes are in the image? Describe each one."
 _USUAL_OBJECTS = {"scene": 15, "rows": 4}
 
 
@@ -107,12 +109,12 @@ class Study:
     def views(self, sample: Sample) -> dict[str, View]:
         """The sample in each arm. The plain picture is cut where the scaffold would cut it."""
         plain = scaffold = replace(sample, image=read_picture(sample.image))
-        if question := self.options.question:
-            plain = scaffold = replace(plain, question=question, choices=None)
-        elif self.data is None:
+        if self.options.listing:
             lines = f"Write one line for each {self.mark.noun}: its label, a colon, and its objects."
             plain = replace(plain, question=f"{sample.question} Write them in one line, between commas.")
             scaffold = replace(plain, question=f"{sample.question} {lines}")
+        elif self.options.question or self.data is None:
+            plain = scaffold = replace(plain, question=self.options.question or _DESCRIBE, choices=None)
         out = self.compile(self.spec, scaffold)
         anchors, drawn = self.anchors(out), "overlay" in self.spec.settings.prompt.images
         baseline = self.compile(load("plain"), plain, out.enlarged)

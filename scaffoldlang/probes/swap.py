@@ -52,8 +52,8 @@ def _log_probs(
     found = []
     for (_, trait), prompt in zip(trial.queries, asked, strict=True):
         ways = [sorted({tuple(lab.encode(way)) for way in spellings(side.trait(at, trait))}) for at in (0, 1)]
-        scores = lab.log_probs(prompt, [*ways[0], *ways[1]], tree).split([len(own) for own in ways])
-        found.append([float(own.logsumexp(0)) for own in scores])
+        scores = lab.log_probs(prompt, [*ways[0], *ways[1]], tree)
+        found.append([float(own.logsumexp(0)) for own in (scores[: len(ways[0])], scores[len(ways[0]) :])])
     return np.asarray(np.reshape(found, (2, -1, 2)).mean(1))
 
 

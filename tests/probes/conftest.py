@@ -1,0 +1,31 @@
+import pytest
+
+from tests.backends.hf.conftest import tiny  # noqa: F401 (a fixture)
+
+
+@pytest.fixture
+def backend(tiny):  # noqa: F811
+    """Gives a tiny model whose tokens decode to the text that they encode."""
+    from tokenizers.decoders import ByteLevel
+
+    def make(family="qwen2_5_vl", **settings):
+        model = tiny(family, **settings)
+        model.checkpoint.processor.tokenizer.backend_tokenizer.decoder = ByteLevel()
+        return model
+
+    return make
+
+
+@pytest.fixture
+def study(backend):
+    import torch
+
+    from scaffoldlang.compiler.spec import load
+    from scaffoldlang.probes.options import Options
+    from scaffoldlang.probes.study import Study
+
+    def make(family="qwen2_5_vl", spec="grounding_rows", **options):
+        return Study(backend(family), load(spec), Options(**{"n": 2, "objects": 5, **options}))
+
+    with torch.inference_mode():
+        yield make
