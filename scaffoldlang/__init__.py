@@ -6,6 +6,8 @@ Each name below is imported on first use, so that importing the package costs no
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from scaffoldlang.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from scaffoldlang.backends.base import TransientError as TransientError
     from scaffoldlang.backends.registry import model as model
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from scaffoldlang.compiler.spec import parse as parse
     from scaffoldlang.conversation.ask import ask as ask
     from scaffoldlang.conversation.ask import ask_async as ask_async
+    from scaffoldlang.conversation.vote import vote as vote
     from scaffoldlang.core.errors import InputError as InputError
     from scaffoldlang.core.errors import LayoutError as LayoutError
     from scaffoldlang.core.errors import PictureError as PictureError
@@ -40,6 +43,7 @@ else:
         "compiler.result": ["Result"],
         "compiler.spec": ["Spec", "load", "parse"],
         "conversation.ask": ["ask", "ask_async"],
+        "conversation.vote": ["vote"],
         "core.errors": ["InputError", "LayoutError", "PictureError", "ScaffoldError", "SpecError"],
         "core.message": ["Reply"],
         "core.profile": ["Profile"],
@@ -62,6 +66,3 @@ else:
 
     def __dir__() -> list[str]:
         return __all__
-
-
-__version__ = "0.1.0"

@@ -7,12 +7,12 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 from pygls.workspace import TextDocument
 
-from scaffoldlang import __version__
 from scaffoldlang.authoring import assist
 from scaffoldlang.authoring.cursor import Cursor, cursor_at
 from scaffoldlang.authoring.variants import check_combinations
 from scaffoldlang.compiler.spec import parse
 from scaffoldlang.core.errors import Diagnostic, SpecError
+from scaffoldlang.core.version import __version__
 from scaffoldlang.language.format import format_tree
 from scaffoldlang.language.parse import parse_tree
 from scaffoldlang.language.syntax import Extends

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from scaffoldlang import __version__
 from scaffoldlang.core.errors import InputError, ScaffoldError
+from scaffoldlang.core.version import __version__
 
 # A command is the module of that name, with `configure(parser)` and `run(args)`. It is imported when called.
 COMMANDS = {

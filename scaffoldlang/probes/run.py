@@ -9,13 +9,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scaffoldlang import __version__
 from scaffoldlang.backends.hf.backend import HFBackend
 from scaffoldlang.backends.registry import Model
 from scaffoldlang.backends.registry import model as find_model
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError, ScaffoldError, one_of, suggest
 from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.version import __version__
 from scaffoldlang.evaluation.data.dataset import Dataset, load_data
 from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.tasks.base import TaskOptions

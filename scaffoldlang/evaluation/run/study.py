@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scaffoldlang import __version__
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.conversation.blocking import run_blocking
 from scaffoldlang.conversation.cache import CacheSetting, CallCache
 from scaffoldlang.conversation.caller import Caller
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.progress import progress
+from scaffoldlang.core.version import __version__
 from scaffoldlang.evaluation.data.dataset import Dataset, load_data
 from scaffoldlang.evaluation.data.source import Data
 from scaffoldlang.evaluation.run.arms import Arm
