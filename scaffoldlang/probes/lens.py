@@ -68,7 +68,8 @@ def measure(study: Study) -> Finding:
             Heat(f"{arm}: {name}", view.picture.image, view.grid.area, values, high, region)
             for name, values, region in zip(names, mean_maps[arm].value, view.regions, strict=True)
         ]
-        panels[-1].key = "probability"
-        figure += [[*panels[at : at + _ACROSS]] for at in range(0, len(panels), _ACROSS)]
+        for row in (panels[at : at + _ACROSS] for at in range(0, len(panels), _ACROSS)):
+            row[-1].key = "probability"
+            figure.append([*row])
     finding.figures[""] = figure
     return finding

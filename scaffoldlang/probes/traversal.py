@@ -37,7 +37,11 @@ def _heat_maps(arm: str, told: Description, weights: Array) -> list[Heat]:
     for thing in sorted(told.things, key=lambda thing: told.things[thing][0])[:_OBJECTS_SHOWN]:
         values = weights[told.things[thing] - told.start].mean(0)[view.grid.tokens]
         title = f"{arm}: {view.sample.things[thing].name}"
-        maps.append(Heat(title, view.picture.image, view.grid.area, values, values.max(), view.boxes[thing]))
+        maps.append(
+            Heat(title, view.picture.image, view.grid.area, values / values.max(), 1, view.boxes[thing])
+        )
+    for last in maps[-1:]:
+        last.key = "share of the peak"
     return maps
 
 
@@ -68,7 +72,7 @@ def measure(study: Study) -> Finding:
                 None,
                 names,
                 scale,
-                inches=(6.4, 1.6),
+                inches=(6.4, 1.1 + 0.12 * min(len(names), 16)),
             )
         ]
         for arm in ARMS
