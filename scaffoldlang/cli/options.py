@@ -41,6 +41,12 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def add_ray_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ray", metavar="ADDRESS", help="work on a Ray cluster: the head's HOST:PORT, `auto` or `local`"
+    )
+
+
 def load_spec(name: str, args: argparse.Namespace) -> "Spec":
     from scaffoldlang.compiler.spec import load
 

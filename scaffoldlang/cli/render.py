@@ -5,14 +5,22 @@ import json
 import math
 import sys
 import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.main import report
 from scaffoldlang.cli.model_options import add_model_options
-from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_profile, load_spec
+from scaffoldlang.cli.options import (
+    add_json_option,
+    add_ray_option,
+    add_spec_options,
+    load_marks,
+    load_profile,
+    load_spec,
+)
 from scaffoldlang.cli.outputs import DEFAULT_FOLDER, Task, plan
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
@@ -28,11 +36,16 @@ from scaffoldlang.renderers.contact import Tile, contact_sheet, tile
 from scaffoldlang.renderers.formats import FORMATS, format_of
 from scaffoldlang.renderers.raster import overlay
 
+if TYPE_CHECKING:
+    from scaffoldlang.core.cluster import Parcel
+
 MAX_RENDERED = 256
 MAX_SPACE_SECONDS = 3
 """Of processor time, to lay out all variants on one image."""
 MAX_SPACE_PIXELS = 250_000_000
 """That all variants together may add to one image."""
+
+Save = Callable[[Path, bytes], None]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,6 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=[suffix[1:] for suffix in FORMATS], help="for files in a folder")
     parser.add_argument("--no-photo", action="store_true", help="SVG or PDF of the marks alone")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="how many cores to use (default: all)")
+    add_ray_option(parser)
     add_json_option(parser)
     add_spec_options(parser)
     add_model_options(parser, required=False)
@@ -76,8 +90,16 @@ class Renderer:
     threads: int
 
     def __call__(self, task: Task) -> Done:
+        return self._render(task, read_picture, write_whole)
+
+    def in_memory(self, sent: tuple[Task, dict[str, "Parcel"]]) -> tuple[Done, dict[Path, bytes]]:
+        """For a machine that does not see our files."""
+        (task, parcels), files = sent, dict[Path, bytes]()
+        return self._render(task, lambda path: parcels[path].read(), files.__setitem__), files
+
+    def _render(self, task: Task, read: Callable[[str], Picture], save: Save) -> Done:
         try:
-            compiled = self._compile([read_picture(path) for path in task.images])
+            compiled = self._compile([read(path) for path in task.images])
             printed = [
                 (spec.name, self._text(spec, out, outputs))
                 for spec, out, outputs in zip(self.variants, compiled, task.outputs, strict=True)
@@ -88,12 +110,12 @@ class Renderer:
                     compiled[index],
                     compiled[0],
                 )  # its pixels go as soon as they are written
-                return self._write(out, self.variants[index], task.outputs[index], bool(task.sheet))
+                return self._write(out, self.variants[index], task.outputs[index], bool(task.sheet), save)
 
             tiles = list(parallel_map(write, range(len(compiled)), self.threads))
             if task.sheet:
                 sheet = contact_sheet([each for each in tiles if each])
-                write_whole(Path(task.sheet), encode(sheet, format_of(Path(task.sheet))))
+                save(Path(task.sheet), encode(sheet, format_of(Path(task.sheet))))
         except ScaffoldError as error:
             return Done([], error)
         return Done(printed)
@@ -125,9 +147,11 @@ class Renderer:
         ]
         return json.dumps({"variant": spec.variant, "prompt": out.prompt, "frames": frames})
 
-    def _write(self, out: Compiled, spec: Spec, outputs: tuple[str, ...], tiled: bool) -> Tile | None:
-        for frame, path in enumerate(outputs):
-            out.save(path, frame, self.photo)
+    def _write(
+        self, out: Compiled, spec: Spec, outputs: tuple[str, ...], tiled: bool, save: Save
+    ) -> Tile | None:
+        for frame, path in enumerate(map(Path, outputs)):
+            save(path, out.encode(format_of(path), frame, self.photo))
         caption = [
             str(value) if key == "variant" else f"{key}: {value}" for key, value in spec.variant.items()
         ]
@@ -144,15 +168,20 @@ def run(args: argparse.Namespace) -> int:
     if args.no_photo and format_of(Path(tasks[0].outputs[0][0])) not in ("svg", "pdf"):
         raise InputError("--no-photo needs SVG or PDF output")
     jobs = args.jobs or cores()
-    threads = max(1, jobs // len(tasks))
+    threads = max(1, jobs // len(tasks)) if args.ray is None else 1
     marks, profile = load_marks(args), load_profile(args)
     render = Renderer(
         space, variants, args.question, args.seed, marks, profile, not args.no_photo, args.json, threads
     )
 
+    if args.ray is None:
+        results = parallel_map(render, tasks, jobs, processes=True)
+    else:
+        results = _on_cluster(render, tasks, args.ray, args.jobs)
     status, failed, last = 0, 0, None
+    stdout = sys.stdout  # which is redirected while Ray runs
     with progress(len(tasks), "image") as advance:
-        for task, done in zip(tasks, parallel_map(render, tasks, jobs, processes=True), strict=True):
+        for task, done in zip(tasks, results, strict=True):
             advance(1)
             if done.error:
                 if len(tasks) > 1 and not isinstance(done.error, PictureError):
@@ -163,10 +192,23 @@ def run(args: argparse.Namespace) -> int:
                     print(f"--- {name}", file=sys.stderr)
                 # A batch mostly shares one prompt, which is printed once.
                 if text and (args.json or len(variants) > 1 or text != last):
-                    print(last := text, flush=len(variants) > 1)
+                    print(last := text, file=stdout, flush=len(variants) > 1)
     if failed < len(tasks):
         _summarise(tasks, failed)
     return status
+
+
+def _on_cluster(render: Renderer, tasks: Sequence[Task], address: str, jobs: int | None) -> Iterator[Done]:
+    from scaffoldlang.core.cluster import Parcel, cluster_map
+
+    sent = ((task, {path: Parcel.of(path) for path in task.images}) for task in tasks)
+    for done, files in cluster_map(render.in_memory, sent, address, jobs):
+        try:
+            for path, data in files.items():
+                write_whole(path, data)
+        except ScaffoldError as error:
+            done = Done([], error)
+        yield done
 
 
 def _summarise(tasks: list[Task], failed: int) -> None:

@@ -2,13 +2,16 @@
 
 import argparse
 import json
+import os
 import sys
+from itertools import chain
 
 from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
 from scaffoldlang.cli.model_options import add_model_options, load_model
-from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
+from scaffoldlang.cli.options import add_json_option, add_ray_option, add_spec_options, load_marks, load_spec
 from scaffoldlang.cli.results import add_pictures_option, print_results
 from scaffoldlang.compiler.spec import Spec, load
+from scaffoldlang.conversation.vote import vote
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.run.arms import Arm, make_arms
 from scaffoldlang.evaluation.run.estimate import Cost
@@ -21,12 +24,20 @@ _IN_EVERY_SPEC = ("canvas", "prompt", "answer")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("specs", nargs="+", metavar="SPEC", help="the arms; the first is the baseline")
+    parser.add_argument(
+        "--vote",
+        action="append",
+        default=[],
+        metavar="SPEC,SPEC...",
+        help="adds an arm that asks in each of these specs, or in each variant of a space, and votes",
+    )
     parser.add_argument("-o", "--out", metavar="DIR", help="the run folder; a run that is in it is resumed")
     parser.add_argument("--limit", type=int, metavar="N", help="at most N items: whole clusters, by the seed")
     parser.add_argument("--repeats", type=int, default=1, metavar="N", help="asks everything N times")
     parser.add_argument("--concurrency", type=int, metavar="N", help="the most calls in flight")
     parser.add_argument("--dry-run", action="store_true", help="counts calls and tokens, and makes none")
     add_pictures_option(parser)
+    add_ray_option(parser)
     add_json_option(parser)
     add_data_options(parser)
     add_model_options(parser)
@@ -47,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
             repeats=args.repeats,
             seed=args.seed,
             concurrency=args.concurrency,
+            ray=args.ray,
             cache=args.cache,
             pictures=args.pictures,
             dry_run=args.dry_run,
@@ -65,14 +77,17 @@ def run(args: argparse.Namespace) -> int:
 
 def load_arms(args: argparse.Namespace) -> list[Arm]:
     """A `--set` goes to the specs that have its block, so `dots.rows=4` puts no dots on `plain`."""
-    specs = [load(name) for name in args.specs]
-    owners = [[_has(spec, change) for spec in specs] for change in args.set]
-    changed = []
-    for index, name in enumerate(args.specs):
-        own = [change for change, has in zip(args.set, owners, strict=True) if has[index] or not any(has)]
-        changed.append(load_spec(name, argparse.Namespace(set=own)) if own else specs[index])
+    votes = [[text] if os.path.isfile(text) else list(map(str.strip, text.split(","))) for text in args.vote]  # noqa: PTH113
+    specs = {name: load(name) for name in chain(args.specs, *votes)}
+    owners = [[name for name, spec in specs.items() if _has(spec, change)] for change in args.set]
+    for name in specs:
+        if own := [change for change, has in zip(args.set, owners, strict=True) if name in has or not has]:
+            specs[name] = load_spec(name, argparse.Namespace(set=own))
+    arms = make_arms(
+        [*(specs[name] for name in args.specs), *(vote(specs[n] for n in names) for names in votes)]
+    )
     marks = load_marks(args)
-    return [arm if marks is None else arm.with_marks(marks) for arm in make_arms(changed)]
+    return [arm if marks is None else arm.with_marks(marks) for arm in arms]
 
 
 def _has(spec: Spec, change: str) -> bool:

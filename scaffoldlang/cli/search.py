@@ -5,7 +5,7 @@ import sys
 
 from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
 from scaffoldlang.cli.model_options import add_model_options, load_model
-from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
+from scaffoldlang.cli.options import add_json_option, add_ray_option, add_spec_options, load_marks, load_spec
 from scaffoldlang.cli.results import add_pictures_option, print_results
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.search.split import HOLDOUT
@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--concurrency", type=int, metavar="N", help="the most calls in flight")
     add_pictures_option(parser)
+    add_ray_option(parser)
     add_json_option(parser)
     add_data_options(parser)
     add_model_options(parser)
@@ -63,6 +64,7 @@ def run(args: argparse.Namespace) -> int:
             judge=load_judge(args),
             seed=args.seed,
             concurrency=args.concurrency,
+            ray=args.ray,
             cache=args.cache,
             pictures=args.pictures,
             images=args.images,

@@ -27,6 +27,7 @@ from scaffoldlang.evaluation.run.sampling import subset
 from scaffoldlang.evaluation.run.scoring import Scoring, stored_task
 from scaffoldlang.evaluation.run.study import Study, load_for
 from scaffoldlang.evaluation.tasks.base import TaskOptions
+from scaffoldlang.evaluation.workers import spread
 from scaffoldlang.report.gallery import PICTURED
 from scaffoldlang.report.pictures import Studio
 from scaffoldlang.report.publish import compare, publish
@@ -64,6 +65,7 @@ def run(  # type: ignore[misc]
     repeats: int = 1,
     seed: int = 0,
     concurrency: int | None = None,
+    ray: str | None = None,
     cache: CacheSetting = True,
     pictures: int = PICTURED,
     dry_run: bool = False,
@@ -79,11 +81,12 @@ def run(  # type: ignore[misc]
     `specs` are Specs, presets' names or files, or a dict from a name to each; a space gives an arm for each
     variant. The folder `out` gets the records and the report, and a run that is there already is resumed.
     `score(answer, truth)` replaces the task's metric. A `dry_run` only counts, and gives the Cost.
+    `ray` is the address of a Ray cluster to work on.
     """
-    _check("limit", limit, 1)
-    _check("repeats", repeats, 1, MAX_REPEATS)
-    _check("concurrency", concurrency, 1, MAX_CONCURRENCY)
-    _check("pictures", pictures, 0)
+    check_whole("limit", limit, 1)
+    check_whole("repeats", repeats, 1, MAX_REPEATS)
+    check_whole("concurrency", concurrency, 1, MAX_CONCURRENCY)
+    check_whole("pictures", pictures, 0)
     arms, backend = make_arms(specs), registry.model(model)
     judging = None if judge is None else registry.model(judge)
     options = TaskOptions(seed, answer_type, bool(judging), score, Path(synonyms) if synonyms else None, bem)
@@ -93,10 +96,12 @@ def run(  # type: ignore[misc]
         if dry_run:
             return study.cost(closing.enter_context(RunFolder.open(out, write=False)) if out else None)
         folder = closing.enter_context(RunFolder.open(out or closing.enter_context(TemporaryDirectory())))
+        backend = closing.enter_context(spread(backend, ray, concurrency))
+        study = replace(study, model=backend)
         asked = study.ask(folder, study.plan(folder, save=True), cache, concurrency)
         scoring = Scoring(folder, study.manifest, dataset.task)
         judged = scoring.ask_judge(judging, cache, concurrency) if judging else None
-        results = compare(scoring, grader := scoring.grader, _spent(asked, judged))
+        results = compare(scoring, grader := scoring.grader, spent_by(asked, judged))
         if out:
             publish(scoring, grader, results, Studio(arms, backend.profile, dataset.select), pictures)
         return replace(results, folder=folder.path if out else None)
@@ -116,7 +121,7 @@ def rescore(
 
     Only a `judge` that is given is called, and only for the replies that it has not seen.
     """
-    _check("pictures", pictures, 0)
+    check_whole("pictures", pictures, 0)
     if not Path(out, MANIFEST).expanduser().is_file():
         raise InputError(f"{out} holds no run")
     judging = None if judge is None else registry.model(judge)
@@ -140,7 +145,7 @@ def rescore(
         if judging and scoring.task.judge == "never":
             raise InputError(f"the task `{scoring.task.name}` is scored without a judge; leave --judge out")
         judged = scoring.ask_judge(judging, cache) if judging else None
-        results = compare(scoring, grader := scoring.grader, _spent(None, judged))
+        results = compare(scoring, grader := scoring.grader, spent_by(None, judged))
         if not score and manifest != folder.manifest:
             folder.save(manifest)
         publish(scoring, grader, results, _studio(scoring), pictures)
@@ -164,7 +169,7 @@ def _studio(scoring: Scoring) -> Studio | None:
     return Studio(arms, profile, unchanged)
 
 
-def _spent(model: Caller | None, judge: Caller | None) -> Spent:
+def spent_by(model: Caller | None, judge: Caller | None) -> Spent:
     callers = [caller for caller in (model, judge) if caller]
     return Spent(
         calls=sum(caller.calls for caller in callers),
@@ -174,7 +179,7 @@ def _spent(model: Caller | None, judge: Caller | None) -> Spent:
     )
 
 
-def _check(name: str, value: int | None, least: int, most: int | None = None) -> None:
+def check_whole(name: str, value: int | None, least: int, most: int | None = None) -> None:
     if value is not None and not (hasattr(value, "__index__") and least <= value <= (most or value)):
         wanted = f"from {least} to {most:,}" if most else f"of at least {least}"
         raise InputError(f"`{name}` is a whole number {wanted}, not {value!r}")

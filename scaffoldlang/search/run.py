@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,11 +25,12 @@ from scaffoldlang.evaluation.run.sampling import shuffled
 from scaffoldlang.evaluation.run.scoring import Scoring
 from scaffoldlang.evaluation.run.study import Study, caller_for, load_for
 from scaffoldlang.evaluation.tasks.base import TaskOptions
+from scaffoldlang.evaluation.workers import spread
 from scaffoldlang.marks.regions import Region
 from scaffoldlang.report.gallery import PICTURED
 from scaffoldlang.report.pictures import Studio
 from scaffoldlang.report.publish import compare, publish
-from scaffoldlang.report.run import MAX_CONCURRENCY, Location, _check, _spent
+from scaffoldlang.report.run import MAX_CONCURRENCY, Location, check_whole, spent_by
 from scaffoldlang.search.contest import Contest
 from scaffoldlang.search.entrants import PLAIN, Entrants
 from scaffoldlang.search.findings import Findings, Standing
@@ -55,6 +57,7 @@ def search(
     judge: Model | None = None,
     seed: int = 0,
     concurrency: int | None = None,
+    ray: str | None = None,
     cache: CacheSetting = True,
     pictures: int = PICTURED,
     images: Location | None = None,
@@ -70,9 +73,9 @@ def search(
     `common` holds settings for all competitors, such as `{"canvas.max_side": 768}`. The folder `out` gets
     `best.scaf` and the report, and a search that is there already is resumed. The rest is as in `run`.
     """
-    _check("budget", budget or 0, 1, MAX_BUDGET)
-    _check("concurrency", concurrency, 1, MAX_CONCURRENCY)
-    _check("pictures", pictures, 0)
+    check_whole("budget", budget or 0, 1, MAX_BUDGET)
+    check_whole("concurrency", concurrency, 1, MAX_CONCURRENCY)
+    check_whole("pictures", pictures, 0)
     if not (isinstance(holdout, float) and 0 < holdout < 1):
         raise InputError(f"`holdout` is a share between 0 and 1, not {holdout!r}")
     entrants, backend = Entrants(load(space), common or {}, marks), registry.model(model)
@@ -99,7 +102,8 @@ def search(
 
     with ExitStack() as closing:
         path = out or closing.enter_context(TemporaryDirectory())
-        folder = closing.enter_context(SearchFolder.open(path, study.manifest, terms))
+        backend = closing.enter_context(spread(backend, ray, concurrency))
+        folder = closing.enter_context(SearchFolder.open(path, testing(PLAIN).manifest, terms))
 
         def caller(of: Backend, own_cache: str) -> Caller:
             made = caller_for(of, folder.test.path / own_cache, cache, concurrency)
@@ -118,7 +122,7 @@ def search(
             scored = Scoring(folder.test, study.manifest, dataset.task)
             whole = _test(study, scored, track)
 
-        results = compare(scored, grader := scored.grader, _spent(asking, grading))
+        results = compare(scored, grader := scored.grader, spent_by(asking, grading))
         arms = [(entrants.arm(number), items) for number, items in finish["standings"]]
         findings = Findings(
             results.manifest,
@@ -137,7 +141,9 @@ def search(
         if out:
             text = f"// {findings.conclusion}\n\n{findings.best}".rstrip()
             write_whole(folder.test.path / BEST, f"{text}\n".encode())
-            publish(scored, grader, findings, Studio(study.arms, backend.profile, dataset.select), pictures)
+            template = files("scaffoldlang.search").joinpath("search.html").read_text("utf-8")
+            studio = Studio(study.arms, backend.profile, dataset.select)
+            publish(scored, grader, findings, studio, pictures, template)
         return findings
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.function import FunctionBackend
+from scaffoldlang.evaluation.run.driver import Spread
 
 FORMAT = 1
 """Covers the manifest, the items, the records and the verdicts."""
@@ -29,7 +30,8 @@ class ModelEntry(_Stored):
         if identity and {"backend", "model"} <= identity.keys():
             name = f"{identity['backend']}:{identity['model']}"
         else:
-            name = name_of(backend.function if isinstance(backend, FunctionBackend) else backend)
+            own = backend.held if isinstance(backend, Spread) else backend
+            name = name_of(own.function if isinstance(own, FunctionBackend) else own)
         profile = {key: value for key, value in vars(backend.profile).items() if value}
         entry = cls(name=name, identity=None if identity is None else dict(identity), profile=profile)
         return cls.model_validate_json(entry.model_dump_json())  # as it will be read back
