@@ -79,7 +79,7 @@ def read_profile(value: object, detail: str | None = None) -> Profile:
             '{"max_side": 1024}, or give {} for none'
         )
     names = [field.name for field in fields(PatchProfile)]
-    given = {name: tuple(v) if isinstance(v, list) else v for name, v in value.items()}
+    given: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in value.items()}
     for name, v in given.items():
         if name not in names:
             raise InputError(f"a profile has no `{name}`; {suggest(str(name), names)}")

@@ -84,7 +84,7 @@ def load_judge(args: argparse.Namespace) -> "Backend | None":
 
 
 def _pairs(option: str, texts: list[str], example: str) -> dict[str, str]:
-    pairs = {}
+    pairs: dict[str, str] = {}
     for text in texts:
         name, _, value = (part.strip() for part in text.partition("="))
         if not name or not value:

@@ -59,7 +59,7 @@ def find_spec(name: str | os.PathLike[str]) -> SpecText:
 
 def _preset(name: str) -> SpecText | None:
     file = presets().get(name)
-    return file and SpecText(file.read_text(encoding="utf-8"), name)
+    return SpecText(file.read_text(encoding="utf-8"), name) if file else None
 
 
 def spec_files(name: str) -> list[Path]:

@@ -41,7 +41,7 @@ def parse_tree(text: str, name: str) -> Tree:
     unclosed: list[Span] = []
     try:
         parser = scaf_parser().parse_interactive(text + "\n")
-        for token in parser.lexer_thread.lex(parser.parser_state):
+        for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
             parser.feed_token(token)
             if token.startswith("//"):
                 start = build.span(token).start

@@ -32,7 +32,7 @@ class SetOfMark(Mark):
     noun = "region"
     order = "in no spatial order"
 
-    labels: Labels | Literal["ids"] = Field(
+    labels: Labels | Literal["ids"] = Field(  # type: ignore[assignment]
         default="numbers", description="How the labels are named. `ids` shows each region's own `id`."
     )
     plate: Literal["auto"] | Switch = Field(default=True, description="A filled box behind each label.")

@@ -8,7 +8,7 @@ from scaffoldlang.conversation.blocking import run_blocking
 from scaffoldlang.conversation.cache import CacheSetting
 from scaffoldlang.conversation.caller import Caller
 from scaffoldlang.core.progress import progress
-from scaffoldlang.evaluation.data.source import Source
+from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.run.folder import RunFolder
 from scaffoldlang.evaluation.run.grading import Grader
 from scaffoldlang.evaluation.run.manifest import Manifest
@@ -32,7 +32,7 @@ class Scoring:
             manifest.repeats,
             self.folder.records,
             self.folder.verdicts,
-            judge and (judge.identity or {"function": judge.name}),
+            (judge.identity or {"function": judge.name}) if judge else None,
         )
 
     def ask_judge(self, judge: Backend, cache: CacheSetting, concurrency: int | None = None) -> Caller:
@@ -61,6 +61,6 @@ def stored_task(manifest: Manifest, score: Callable[..., float] | None) -> Task:
     )
     if score:
         return CustomScore(task)
-    there = data.path if data.path and data.path.exists() and entry.name != "own" else []
+    there: Data = data.path if data.path and data.path.exists() and entry.name != "own" else []
     task.prepare(Source.of(there, columns=data.columns, where=data.where, photos=False))
     return task

@@ -90,7 +90,7 @@ class Study:
                 synonyms=options.synonyms and options.synonyms.absolute(),
                 bem=options.bem,
                 score=name_of(options.score) if options.score else None,
-                judge=self.judge and ModelEntry.of(self.judge),
+                judge=ModelEntry.of(self.judge) if self.judge else None,
             ),
             seed=self.seed,
             repeats=self.repeats,
