@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import islice
+from pickle import PicklingError
 from typing import Any
 
 import ray
@@ -43,10 +44,7 @@ class Pool(Spread):
         # A server's limits do not grow with the cluster.
         self.concurrency = concurrency or model.concurrency * (1 if served else count)
         self._each = -(-self.concurrency // count)
-        try:
-            pickled = cloudpickle.dumps(model)  # type: ignore[no-untyped-call]
-        except Exception as error:  # noqa: BLE001 (a user's object may raise anything)
-            raise InputError(f"the model cannot be sent to Ray's workers: {error}") from None
+        pickled = _pickled(model, "the model")
         actor: Any = ray.remote(Worker)
         actor = actor.options(max_restarts=-1, max_concurrency=2 * self._each + 100, **resources)
         self._workers = [actor.remote(__version__, pickled, self._each) for _ in range(count)]
@@ -101,6 +99,8 @@ class Pool(Spread):
                     if not busy:
                         return
                     await asyncio.sleep(0.02)  # a busy worker may yet die
+                    if lost:
+                        await self._await(worker)  # it may have been this one
                     continue
                 busy += 1
                 try:
@@ -175,7 +175,8 @@ async def _ask(
         worker.settle.options(max_task_retries=-1).remote(wanted.ticket, reply)
 
     bare = [job._replace(item=replace(job.item, images=(), truth=None, hidden={})) for job in batch]
-    events = await asyncio.to_thread(worker.evaluate.remote, bare, seed)  # pickling reads the pictures' files
+    pickled = await asyncio.to_thread(_pickled, bare, "the arms or the items")  # reads the pictures' files
+    events = worker.evaluate.remote(pickled, seed)
     try:
         async for reference in events:
             if isinstance(event := await reference, Wanted):
@@ -196,6 +197,13 @@ async def _ask(
     return list(left.values())
 
 
+def _pickled(thing: object, name: str) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(thing))  # type: ignore[no-untyped-call]
+    except (TypeError, PicklingError) as error:
+        raise InputError(f"{name} cannot be sent to Ray's workers: {error}") from None
+
+
 def _describe(worker: Any) -> Any:
     return worker.describe.options(max_task_retries=-1).remote()
 
@@ -204,7 +212,7 @@ def _raised(error: RayTaskError) -> BaseException:
     """What the worker raised. A user's own exception keeps the traceback that it had there."""
     cause: BaseException = error.cause
     if not isinstance(cause, ScaffoldError):
-        cause.add_note(error.traceback_str)
+        cause.add_note(str(error))
     return cause
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import pickle
 import uuid
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -56,7 +56,8 @@ class Worker:
     async def describe(self) -> Description:
         return Description(self.model.identity, self.model.profile)
 
-    async def evaluate(self, jobs: Sequence[Job], seed: int) -> AsyncIterator[Wanted | Record]:
+    async def evaluate(self, batch: bytes, seed: int) -> AsyncIterator[Wanted | Record]:
+        jobs: list[Job] = pickle.loads(batch)
         events = asyncio.Queue[Wanted | Record | None]()
         task = asyncio.create_task(work_through(_Relay(self, events), jobs, events.put_nowait, seed))
         task.add_done_callback(lambda _: events.put_nowait(None))
