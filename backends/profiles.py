@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import Any
 
 from scaffoldlang.core.errors import InputError, suggest
 from scaffoldlang.core.geometry import Size
