@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 import scaffoldlang as sl
+from scaffoldlang.evaluation.run.sampling import shuffled
 from scaffoldlang.search.belief import Scores
 from scaffoldlang.search.lineup import Key, Lineup
 from scaffoldlang.search.race import Race
@@ -46,7 +47,6 @@ KINDS = {
     "interacting": Kind(setting=0.1, pair=0.22),
     "unrelated": Kind(setting=0, own=0.45),
     "correlated": Kind(taste=0.5),
-    "null": Kind(setting=0, own=0),
 }
 
 
@@ -79,20 +79,22 @@ def race(world: World, budget: int, seed: int) -> int:
     """The product's own race, with the clusters and the calls that `search` leaves it."""
     parts = split([1] * ITEMS, budget)
     keys = [Key(str(at), size, int, ordered=at < 2) for at, size in enumerate(SHAPE)]
-    lineup, left = Lineup([keys, [], []]), parts.race_calls
-    racing = Race(lineup, [1] * parts.raced, lambda _: 1, left, seed, [PLAIN, COT])
+    racing = Race(Lineup([[], [], keys]), [1] * parts.raced, lambda _: 1, parts.race_calls, seed, [0, 1])
+    variant_of = np.array([PLAIN, COT, *range(PLAIN)])
+    item_of = np.array(shuffled(map(str, range(ITEMS)), seed)[parts.held :], int)
     asked = np.zeros((0, 2), int)
-    while pairs := racing.next_round(left):
-        asked, left = np.vstack([asked, pairs]), left - len(pairs)
+    while pairs := racing.next_round(parts.race_calls - len(asked)):
+        asked = np.vstack([asked, pairs])
         variants, clusters = asked.T
-        racing.learn(Scores(variants, clusters, world.right[variants, clusters]))
-    return racing.standings()[0]
+        racing.learn(Scores(variants, clusters, world.right[variant_of[variants], item_of[clusters]]))
+    return int(variant_of[racing.standings()[0]])
 
 
 def rows(side: int = 256) -> list[dict]:
     """Items on pictures that all differ."""
     return [
         {
+            "id": str(n),
             "image": Image.new("RGB", (side, side), (n % 256, 128, n // 256)),
             "question": f"Item {n}?",
             "answer": "yes",

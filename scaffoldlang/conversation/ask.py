@@ -3,7 +3,8 @@
 import asyncio
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from scaffoldlang.backends.registry import Model
 from scaffoldlang.compiler.compiled import Compiled
@@ -12,6 +13,7 @@ from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.conversation.blocking import run_blocking
 from scaffoldlang.conversation.cache import CacheSetting
 from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.conversation.vote import Vote
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.picture import ImageSource
 
@@ -19,7 +21,7 @@ Images = ImageSource | Sequence[ImageSource]
 
 
 def ask(
-    spec: Spec | str | os.PathLike[str],
+    spec: Spec | Vote | str | os.PathLike[str],
     image: Images,
     question: str,
     model: Model,
@@ -30,15 +32,15 @@ def ask(
 ) -> Result:
     """The model's answer to `question`, after any zoom steps, with places in pixels of the source.
 
-    `spec` is a Spec, a preset's name or a file. `model` is what `sl.model` takes or returns. `cache` is
-    False to skip the call cache, or its folder; each `repeat` number is a separate sample in it.
+    `spec` is a Spec, a Vote, a preset's name or a file. `model` is what `sl.model` takes or returns. `cache`
+    is False to skip the call cache, or its folder; each `repeat` number is a separate sample in it.
     `options` (`choices`, `marks`, `seed`...) go to `Spec.compile`.
     """
     return run_blocking(ask_async(spec, image, question, model, cache=cache, repeat=repeat, **options))
 
 
 async def ask_async(
-    spec: Spec | str | os.PathLike[str],
+    spec: Spec | Vote | str | os.PathLike[str],
     image: Images,
     question: str,
     model: Model,
@@ -48,7 +50,7 @@ async def ask_async(
     **options: Any,
 ) -> Result:
     """`ask`, for async code."""
-    loaded = await asyncio.to_thread(load, spec)
+    loaded = spec if isinstance(spec, Vote) else await asyncio.to_thread(load, spec)
     async with await asyncio.to_thread(Caller, model, cache=cache) as caller:
         out = await _compile(caller, loaded, image, question, options)
         return (await caller.converse(out, repeat)).result
@@ -80,6 +82,8 @@ async def ask_each(
 
 
 async def _compile(
-    caller: Caller, spec: Spec, image: Images, question: str, options: dict[str, Any]
+    caller: Caller, spec: Spec | Vote, image: Images, question: str, options: dict[str, Any]
 ) -> Compiled:
-    return await asyncio.to_thread(spec.compile, image, question, **{"profile": caller.profile, **options})
+    """A vote's `Poll` has all of `Compiled` that a caller uses."""
+    start = partial(spec.compile, image, question, **{"profile": caller.profile, **options})
+    return cast("Compiled", await asyncio.to_thread(start))

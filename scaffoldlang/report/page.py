@@ -3,34 +3,46 @@
 import base64
 import hashlib
 import json
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined
 from markupsafe import Markup
 
+from scaffoldlang.evaluation.run.results import ArmResult
+from scaffoldlang.evaluation.statistics import Effect
+from scaffoldlang.report.ablation import effect_table, heat_maps
 from scaffoldlang.report.results import Results
 from scaffoldlang.report.table import arm_cells, headline, points
 
 _EXCLUDED_SHOWN = 500
 
 
-def render_page(results: Results, gallery: dict[str, Any]) -> bytes:
-    template, style, script = (
+def render_page(results: Results, gallery: dict[str, Any], template: str | None = None) -> bytes:
+    report, style, script = (
         files("scaffoldlang.report").joinpath(f"report.{suffix}").read_text("utf-8")
         for suffix in ("html", "css", "js")
     )
-    comparison, manifest = results.comparison, results.manifest
+    comparison, manifest, ablation = results.comparison, results.manifest, results.ablation
     names = [arm.name for arm in results.arms]
     data = json.dumps({**gallery, "arms": names, "n": results.arms[0].n}, separators=(",", ":"))
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=DictLoader({"report.html": report}),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    page = environment.from_string(template).render(
+    page = environment.from_string(template or report).render(
         results=results,
         manifest=manifest,
         headline=headline(comparison),
-        rows=[(arm_cells(arm), bar) for arm, bar in zip(results.arms, _bars(results), strict=True)],
+        rows=[(arm_cells(arm), bar) for arm, bar in zip(results.arms, _bars(results.arms), strict=True)],
+        effects=list(
+            zip(effect_table(ablation, "")[1:], _bars(e.effect for e in ablation.estimates), strict=True)
+        ),
+        heat_maps=heat_maps(ablation, comparison.task.higher_is_better),
         metrics={
             name: [points(arm.metrics[name]) for arm in results.arms] for name in results.arms[0].metrics
         },
@@ -44,14 +56,8 @@ def render_page(results: Results, gallery: dict[str, Any]) -> bytes:
     return page.encode(errors="replace")
 
 
-def _bars(results: Results) -> list[tuple[float, float, float] | None]:
+def _bars(effects: Iterable[ArmResult | Effect | None]) -> list[tuple[float, ...] | None]:
     """Each effect and its interval, from 0 to 100 along an axis with no effect in the middle."""
-    reach = max((abs(end) for arm in results.arms for end in arm.interval or ()), default=0) or 1
-
-    def at(effect: float) -> float:
-        return round(50 + 46 * effect / reach, 1)
-
-    return [
-        (at(arm.interval[0]), at(arm.delta or 0), at(arm.interval[1])) if arm.interval else None
-        for arm in results.arms
-    ]
+    bars = [(e.interval[0], e.delta or 0, e.interval[1]) if e and e.interval else None for e in effects]
+    reach = max((abs(end) for bar in bars for end in bar or ()), default=0) or 1
+    return [bar and tuple(round(50 + 46 * end / reach, 1) for end in bar) for bar in bars]

@@ -5,7 +5,15 @@ from itertools import starmap
 
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.progress import progress
-from scaffoldlang.evaluation.run.folder import ANSWER_SHEET, ARM_SHEET, PAGE, PICTURES, RESULTS
+from scaffoldlang.evaluation.run.folder import (
+    ANSWER_SHEET,
+    ARM_SHEET,
+    LATEX,
+    MARKDOWN,
+    PAGE,
+    PICTURES,
+    RESULTS,
+)
 from scaffoldlang.evaluation.run.grading import Grader, Outcome
 from scaffoldlang.evaluation.run.results import compare_arms
 from scaffoldlang.evaluation.run.scoring import Scoring
@@ -29,11 +37,20 @@ def compare(scoring: Scoring, grader: Grader, spent: Spent) -> Results:
         return Results(manifest, compare_arms(scoring.task, arms, outcomes, manifest.seed), spent)
 
 
-def publish(scoring: Scoring, grader: Grader, results: Results, studio: Studio | None, pictured: int) -> None:
-    """`grader` is the one that gave the `results`."""
+def publish(
+    scoring: Scoring,
+    grader: Grader,
+    results: Results,
+    studio: Studio | None,
+    pictured: int,
+    template: str | None = None,
+) -> None:
+    """`grader` is the one that gave the `results`. A `template` extends the report's."""
     folder, manifest, comparison = scoring.folder, scoring.manifest, results.comparison
     write_whole(folder.path / RESULTS, json.dumps(results.to_json(), indent=2).encode())
     write_whole(folder.path / ARM_SHEET, bytes(arm_sheet(comparison)))
+    write_whole(folder.path / MARKDOWN, results.to_markdown().encode())
+    write_whole(folder.path / LATEX, results.to_latex().encode())
     gallery = Gallery(*choose(comparison, manifest.seed, pictured), manifest.repeats)
     album, answers = folder.journal(PICTURES), AnswerSheet()
     if studio:
@@ -42,5 +59,5 @@ def publish(scoring: Scoring, grader: Grader, results: Results, studio: Studio |
         if item.id in comparison.scores:
             answers.add_outcome(outcome := grader.outcome(item, placement))
             gallery.add(outcome, lambda record: album.get(album_key(record)))
-    write_whole(folder.path / PAGE, render_page(results, gallery.to_json()))
+    write_whole(folder.path / PAGE, render_page(results, gallery.to_json(), template))
     write_whole(folder.path / ANSWER_SHEET, bytes(answers))

@@ -1,14 +1,18 @@
 """What `run` and `rescore` return."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from scaffoldlang.core.message import Usage
+from scaffoldlang.evaluation.run.ablation import Ablation, ablate
 from scaffoldlang.evaluation.run.grading import CALL_FAILED, NO_VERDICT, NOT_ASKED
 from scaffoldlang.evaluation.run.manifest import Manifest
 from scaffoldlang.evaluation.run.results import ArmResult, Comparison, reasons
-from scaffoldlang.report.table import arm_table, counted, text_table
+from scaffoldlang.report import exports
+from scaffoldlang.report.ablation import effect_table, pair_tables
+from scaffoldlang.report.table import arm_table, counted, headline, text_table
 
 FORMAT = 1
 """Of `results.json`."""
@@ -47,6 +51,26 @@ class Results:
     def excluded(self) -> dict[str, str]:
         """Each item that left every arm, and why."""
         return self.comparison.excluded
+
+    @cached_property
+    def ablation(self) -> Ablation:
+        """What each key does, where arms are the variants of a space."""
+        return ablate(self.comparison, self.manifest.seed)
+
+    @property
+    def tables(self) -> list[exports.Titled]:
+        """The arms; then, for a space, each key's effect and each pair of keys."""
+        ablation, metric = self.ablation, headline(self.comparison)
+        tables = [(self.summary, arm_table(self.comparison))]
+        if ablation.effects:
+            tables.append(("Each key, averaged over the others", effect_table(ablation, metric)))
+        return tables + pair_tables(ablation, metric)
+
+    def to_markdown(self) -> str:
+        return exports.markdown(self.tables)
+
+    def to_latex(self) -> str:
+        return exports.latex(self.tables)
 
     @property
     def summary(self) -> str:
@@ -97,7 +121,8 @@ class Results:
             "excluded": len(self.excluded),
             "excluded_items": self.excluded,
             "arms": [asdict(arm) for arm in self.arms],
+            "effects": self.ablation.to_json(),
         }
 
     def __repr__(self) -> str:
-        return f"{self.summary}\n\n{text_table(arm_table(self.comparison))}"
+        return "\n\n".join(f"{title}\n\n{text_table(table)}" for title, table in self.tables[:2])

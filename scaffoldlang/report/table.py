@@ -23,6 +23,10 @@ def span(interval: Sequence[float], signed: bool = False) -> str:
     return " to ".join(points(end, signed) for end in interval)
 
 
+def p_value(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def arm_cells(arm: ArmResult) -> dict[str, str]:
     """By column. The baseline's cells of comparison are empty."""
     compared = arm.p is not None
@@ -32,7 +36,7 @@ def arm_cells(arm: ArmResult) -> dict[str, str]:
         "value_interval": span(arm.value_interval),
         "delta": "" if arm.delta is None else points(arm.delta, signed=True),
         "interval": span(arm.interval, signed=True) if arm.interval else "",
-        "p": "" if arm.p is None else "<0.001" if arm.p < 0.001 else f"{arm.p:.3f}",
+        "p": p_value(arm.p),
         "verdict": arm.verdict or "baseline",
         "fixed": f"{arm.fixed:,}" if compared else "",
         "broke": f"{arm.broke:,}" if compared else "",
@@ -51,9 +55,9 @@ def arm_table(comparison: Comparison) -> Table:
     """Without the columns that say nothing of this run."""
     rows = [arm_cells(arm) for arm in comparison.arms]
     titles = {"value": headline(comparison), "value_interval": "95% interval", "interval": "95% interval"}
-    needless = {"fixed", "broke", "tokens in", "tokens out", "calls"} | (
-        {"verdict"} if len(rows) == 1 else set()
-    )
+    needless = {"fixed", "broke", "tokens in", "tokens out"}
+    needless |= {"verdict"} if len(rows) == 1 else set()
+    needless |= {"calls"} if len({row["calls"] for row in rows}) == 1 else set()
     shown = [key for key in rows[0] if key not in needless and any(row[key] not in ("", "0") for row in rows)]
     table = [[titles.get(key, key) for key in shown], *([row[key] for key in shown] for row in rows)]
     if any(tokens := [arm.usage.input_tokens + arm.usage.output_tokens for arm in comparison.arms]):
@@ -70,12 +74,15 @@ def cost_text(cost: Cost) -> str:
     return f"{counted(cost.n, 'item')}; still to ask, unless cached:\n\n{text_table(table)}{judged}"
 
 
+def is_words(table: Table) -> list[bool]:
+    """For each column, whether it holds words, which go left, or numbers."""
+    return [not at or title in ("setting", "verdict") for at, title in enumerate(table[0])]
+
+
 def text_table(table: Table) -> str:
-    """Words go left and numbers right."""
     table = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     formats = [
-        f"{'<' if title in ('arm', 'verdict') else '>'}{width}"
-        for title, width in zip(table[0], widths, strict=True)
+        f"{'<' if words else '>'}{width}" for words, width in zip(is_words(table), widths, strict=True)
     ]
     return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in table)

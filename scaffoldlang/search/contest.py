@@ -80,7 +80,7 @@ class Contest:
                 judged.update(played["judged"])
                 if pairs:
                     variants, clusters = np.transpose(pairs)
-                    race.learn(Scores(variants, clusters, _values(track.task, counts)))
+                    race.learn(Scores(variants, clusters, worths(track.task, counts)))
         asked = Counter[int]()
         for variant, cluster in pairs:
             asked[variant] += len(self._clusters[cluster])
@@ -121,7 +121,7 @@ def _check_some_race(screen: Screen) -> None:
         raise InputError("\n".join(["no variant of the space can be used on this data:", *why]))
 
 
-def _values(task: Task, counts: Sequence[Counts]) -> Array:
+def worths(task: Task, counts: Sequence[Counts]) -> Array:
     """How far each of `counts` would raise the headline metric, which need not be a mean: F1 is not."""
     columns = {key: np.array([each.get(key, 0.0) for each in counts]) for key in set().union(*counts)}
     ahead, behind = (

@@ -27,7 +27,7 @@ def test_table_json_and_csv_agree(tmp_path):
     row, arm = sheet(tmp_path / "out/results.csv")[2], stored["arms"][2]
     assert (row["arm"], row["dots.rows"], row["verdict"]) == (arm["name"], "4", "helps")
     assert [float(row[key]) for key in ("delta", "delta_low", "delta_high")] == [0.8, *arm["interval"]]
-    assert {"100.0", "+80.0", "0.016", "helps"} <= set(str(results).splitlines()[-1].split())
+    assert {"100.0", "+80.0", "0.016", "helps"} <= set(str(results).split("\n\n")[1].splitlines()[-1].split())
     assert len(sheet(tmp_path / "out/answers.csv")) == 30
 
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol, Self
 from scaffoldlang.compiler.compiled import Turn
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
+from scaffoldlang.conversation.vote import Vote
 from scaffoldlang.core.errors import InputError, SpecError
 from scaffoldlang.core.message import Reply, Request
 from scaffoldlang.core.picture import Picture
@@ -64,6 +65,12 @@ class Arm:
             spec.name, spec.variant, str(spec), spec.compile, zoom.steps + 1 if zoom else 1, answer_type
         )
 
+    @classmethod
+    def of_vote(cls, vote: Vote) -> "Arm":
+        voters = list(map(cls.of, vote.voters))
+        answer_type = next((voter.answer_type for voter in voters if voter.answer_type), None)
+        return cls(vote.name, {}, str(vote), vote.compile, sum(voter.calls for voter in voters), answer_type)
+
     def with_marks(self, marks: Sequence[Region]) -> "Arm":
         """The same arm, with these regions for the items that bring none of their own."""
 
@@ -89,13 +96,13 @@ class Arm:
         )
 
 
-ArmSource = Arm | Spec | str | os.PathLike[str]
+ArmSource = Arm | Vote | Spec | str | os.PathLike[str]
 ArmSources = ArmSource | Iterable[ArmSource] | Mapping[str, ArmSource]
 
 
 def make_arms(sources: ArmSources) -> list[Arm]:
     """An arm for each spec and each variant of a space, all named differently. A dict gives the names."""
-    if isinstance(sources, Arm | Spec | str | os.PathLike):
+    if isinstance(sources, Arm | Vote | Spec | str | os.PathLike):
         sources = [sources]
     named = sources.items() if isinstance(sources, Mapping) else ((None, source) for source in sources)
     arms: list[Arm] = []
@@ -117,10 +124,12 @@ def make_arms(sources: ArmSources) -> list[Arm]:
 
 
 def _expand(source: ArmSource, name: str | None) -> Iterable[Arm]:
+    if isinstance(source, Vote):
+        source = Arm.of_vote(source)
     if isinstance(source, Arm):
         return [replace(source, name=name or source.name)]
     if not isinstance(source, Spec | str | os.PathLike):
-        raise InputError(f"an arm is a Spec, a preset's name or a file, not {type(source).__name__}")
+        raise InputError(f"an arm is a Spec, a vote, a preset's name or a file, not {type(source).__name__}")
     spec = load(source)
     spec.limit_variants(MAX_ARMS, f"a run takes at most {MAX_ARMS:,}, and `search` takes more")
     arms = map(Arm.of, spec.variants())

@@ -26,8 +26,20 @@ V = TypeVar("V")
 
 MANIFEST, ITEMS, RECORDS, VERDICTS = "manifest.json", "items.jsonl", "records.jsonl", "verdicts.jsonl"
 PICTURES, RESULTS, ARM_SHEET, ANSWER_SHEET = "pictures.jsonl", "results.json", "results.csv", "answers.csv"
-PAGE, CACHE = "report.html", "cache"
-_OURS = (MANIFEST, ITEMS, RECORDS, VERDICTS, PICTURES, RESULTS, ARM_SHEET, ANSWER_SHEET, PAGE)
+PAGE, CACHE, MARKDOWN, LATEX = "report.html", "cache", "tables.md", "tables.tex"
+_OURS = (
+    MANIFEST,
+    ITEMS,
+    RECORDS,
+    VERDICTS,
+    PICTURES,
+    RESULTS,
+    ARM_SHEET,
+    ANSWER_SHEET,
+    PAGE,
+    MARKDOWN,
+    LATEX,
+)
 _ELSEWHERE = "name another folder with -o"
 
 _log = logging.getLogger(__name__)

@@ -24,6 +24,8 @@ class Record:
     turns: list[dict[str, str]] = field(default_factory=list)
     """Each call's `prompt` and `reply`."""
     usage: dict[str, int] = field(default_factory=dict)
+    deciding: int = -1
+    """The turn whose reply holds the answer, counted from the end. In a vote it may not be the last."""
 
     @classmethod
     def of(cls, key: Key, out: Conversation) -> "Record":
@@ -32,7 +34,8 @@ class Record:
             said = [message for message in request[:-1] if message.role == "system"] + [request[-1]]
             turns.append({"prompt": "\n\n".join(message.text for message in said), "reply": reply.text})
         result = out.result
-        return cls(*key, result.status, result.answer, result.detail, turns, asdict(result.usage))
+        deciding = max((at for at in range(-len(turns), 0) if turns[at]["reply"] == result.reply), default=-1)
+        return cls(*key, result.status, result.answer, result.detail, turns, asdict(result.usage), deciding)
 
     @property
     def key(self) -> Key:
@@ -40,7 +43,7 @@ class Record:
 
     @property
     def response(self) -> Response:
-        return Response(self.status, self.answer, self.turns[-1]["reply"] if self.turns else "")
+        return Response(self.status, self.answer, self.turns[self.deciding]["reply"] if self.turns else "")
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__}

@@ -1,0 +1,123 @@
+"""Putting one question in several scaffolds, and voting. It does no I/O, and is driven like `Compiled`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.compiler.compiled import Compiled, Turn
+from scaffoldlang.compiler.result import Result
+from scaffoldlang.compiler.spec import Spec, load
+from scaffoldlang.conversation.agreement import agree
+from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.message import Reply, Request, Usage
+from scaffoldlang.core.picture import ImageSource, read_picture
+from scaffoldlang.core.scene import Scene
+
+MAX_VOTERS = 32
+SpecSource = Spec | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Vote:
+    """Stands wherever a spec does in `ask` and `run`."""
+
+    name: str
+    voters: tuple[Spec, ...]
+
+    def compile(
+        self, image: ImageSource | Sequence[ImageSource], question: str = "", **options: Any
+    ) -> "Poll":
+        """Takes what `Spec.compile` takes. Every voter is laid out now, so none fails after a call."""
+        several = isinstance(image, Sequence) and not isinstance(image, str | bytes)
+        pictures = list(map(read_picture, cast("Sequence[ImageSource]", image if several else [image])))
+        if options.get("marks") is not None:
+            options["marks"] = list(options["marks"])
+        first, *others = (voter.answer_for(options.get("answer")) or Answer() for voter in self.voters)
+        if any((other.type, other.of) != (first.type, first.of) for other in others):
+            raise InputError(f"the specs of `{self.name}` ask for different types of answer")
+        ballots = tuple(voter.compile(pictures, question, **options) for voter in self.voters)
+        for ballot in ballots:
+            ballot.prompt  # noqa: B018 (tries the templates)
+        return Poll(ballots, first)
+
+    def __str__(self) -> str:
+        return "\n".join(f"voter {voter.name}\n{voter}" for voter in self.voters)
+
+
+def vote(specs: SpecSource | Iterable[SpecSource], *more: SpecSource, name: str | None = None) -> Vote:
+    """A vote of these specs. Each variant of a space is a voter."""
+    loaded = [
+        load(each) for each in (*([specs] if isinstance(specs, Spec | str | os.PathLike) else specs), *more)
+    ]
+    if not 2 <= (count := sum(spec.variant_count for spec in loaded)) <= MAX_VOTERS:
+        raise InputError(f"a vote takes 2 to {MAX_VOTERS} specs or variants, not {count:,}")
+    voters = tuple(variant for spec in loaded for variant in spec.variants())
+    if len(set(voters)) < len(voters):
+        raise InputError("a spec stands twice in the vote, and would give the same answer twice")
+    names = ", ".join(dict.fromkeys(spec.name.partition("[")[0] for spec in loaded))
+    return Vote(name or f"vote of {count} ({names})", voters)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Poll:
+    """A vote on one input. The voters are asked in turn, and the request is that of the next."""
+
+    ballots: tuple[Compiled, ...]
+    """Each voter's own conversation."""
+    _answer: Answer
+
+    @property
+    def _current(self) -> Compiled:
+        return next((ballot for ballot in self.ballots if not ballot.done), self.ballots[-1])
+
+    @property
+    def enlarged(self) -> float:
+        return max(ballot.enlarged for ballot in self.ballots)
+
+    @property
+    def scene(self) -> Scene:
+        return self._current.scene
+
+    @property
+    def prompt(self) -> str:
+        return self._current.prompt
+
+    @property
+    def request(self) -> Request:
+        return self._current.request
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return self._current.messages
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return tuple(turn for ballot in self.ballots for turn in ballot.turns)
+
+    @property
+    def done(self) -> bool:
+        """A call that fails ends the vote: it is to be made again, not outvoted."""
+        return self._current.done or any(turn.reply.status == "failed" for turn in self.turns)
+
+    def next(self, reply: str | Reply | None) -> "Poll":
+        if self.done:
+            raise InputError("the conversation is over; read `result`")
+        current = self._current
+        return replace(self, ballots=tuple(b.next(reply) if b is current else b for b in self.ballots))
+
+    @property
+    def result(self) -> Result:
+        """A voter whose reply cannot be read abstains. If all do, the result is the first one's."""
+        if not self.done:
+            return self._current.result  # which raises, and says what to do
+        results = [ballot.result for ballot in self.ballots if ballot.done]
+        result = results[0]
+        if self.turns[-1].reply.status == "failed":
+            result = results[-1]
+        elif counted := [each for each in results if each.status == "ok"]:
+            result = agree(
+                counted, self._answer, [frame.source.size for frame in self.ballots[0].scene.frames]
+            )
+        return replace(result, usage=sum((each.usage for each in results), Usage()))
