@@ -31,5 +31,6 @@ def run(args: argparse.Namespace) -> int:
     for match in matches:
         print(f"{match.label}  point {tidy(match.point)}  region {tidy(match.region)}")
     if not matches:
-        print("the text names no place on this picture", file=sys.stderr)
+        where = "what stands in [[...]], which alone counts," if "[[" in args.text else "the text"
+        print(f"{where} names no place on this picture", file=sys.stderr)
     return 0

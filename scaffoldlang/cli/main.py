@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 import warnings
@@ -61,6 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     name = words.pop(0) if words[0] in COMMANDS else "render"
     # Pictures are checked against our own size limit, and broken EXIF data is ignored.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label such as ¥ on a terminal that lacks it
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         gc.disable()  # imports make many objects and no garbage
         command = import_module(f"scaffoldlang.cli.{name}")

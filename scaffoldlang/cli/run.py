@@ -16,6 +16,7 @@ from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.run.arms import Arm, make_arms
 from scaffoldlang.evaluation.run.estimate import Cost
 from scaffoldlang.evaluation.run.results import reasons
+from scaffoldlang.marks import KINDS
 from scaffoldlang.report.run import run as run_study
 from scaffoldlang.report.table import cost_text, counted
 
@@ -80,6 +81,11 @@ def load_arms(args: argparse.Namespace) -> list[Arm]:
     votes = [[text] if os.path.isfile(text) else list(map(str.strip, text.split(","))) for text in args.vote]  # noqa: PTH113
     specs = {name: load(name) for name in chain(args.specs, *votes)}
     owners = [[name for name, spec in specs.items() if _has(spec, change)] for change in args.set]
+    for change, has in zip(args.set, owners, strict=True):
+        if not has and len(specs) > 1 and change.partition(".")[0].strip() in KINDS:
+            raise InputError(
+                f"--set {change}: no spec has that mark, and it would be drawn on the baseline too"
+            )
     for name in specs:
         if own := [change for change, has in zip(args.set, owners, strict=True) if name in has or not has]:
             specs[name] = load_spec(name, argparse.Namespace(set=own))

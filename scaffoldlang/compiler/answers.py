@@ -8,7 +8,7 @@ from pydantic import Field
 
 from scaffoldlang.compiler import replies
 from scaffoldlang.compiler.decoder import Decoder, Found, crossing
-from scaffoldlang.compiler.replies import Said
+from scaffoldlang.compiler.said import Said, what_is_said
 from scaffoldlang.core.geometry import Box, tidy
 from scaffoldlang.core.scene import Anchor, Scene
 from scaffoldlang.core.settings import Block, Conflict, Switch, Template
@@ -31,7 +31,7 @@ class _Value(NamedTuple):
 
 
 _VALUES = {
-    "text": _Value(lambda said, _: said.text or None, "the answer", "the items"),
+    "text": _Value(lambda said, _: replies.read_text(said), "the answer", "the items"),
     "yes_no": _Value(lambda said, _: replies.read_yes_no(said), "yes or no"),
     "choice": _Value(
         replies.read_choice, "the letter of the right option", "the letters of the right options"
@@ -96,6 +96,9 @@ class Answer(Block):
             if key in self.model_fields_set and ours != theirs:
                 message = f"the spec's answer has `{key}: {ours}`, but the task needs `{key}: {theirs}`"
                 yield Conflict(key, message, f"leave `{key}` out: the task supplies it")
+        if self.per_label and task.type not in ("list", "integer"):
+            message = f"the task needs one `{task.type}` answer, not one for each label"
+            yield Conflict("per_label", message, "only lists and counts can be put together again")
 
     def refined_by(self, other: "Answer") -> "Answer":
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
@@ -162,14 +165,14 @@ class Format:
 
     def locate(self, text: str) -> list[Anchor]:
         """Every place that `text` names."""
-        said, decoder = replies.what_is_said(text), self.decoder
+        said, decoder = what_is_said(text), self.decoder
         places = decoder.read(said, boxes="box" in (self.answer.type, self.answer.of)).places
         if not places and not said.declines:
             places = decoder.labels.read(said).places
         return [met] if (met := crossing(places)) and self.answer.is_spatial else places
 
     def read(self, reply: str) -> Reading:
-        said = replies.what_is_said(reply, every_bracket=self.per_label)
+        said = what_is_said(reply, every_bracket=self.per_label)
         if self.per_label:
             return self._read_lines(said)
         if self.answer.is_spatial:
@@ -189,13 +192,16 @@ class Format:
 
     def _read_lines(self, said: Said) -> Reading:
         labels, values, matches = self.decoder.labels, dict[str, Any](), []
-        for line in re.split(r"[\n;]", said.text):
-            head, colon, rest = line.partition(":")
-            named = labels.read(Said(head.strip(" \t-*"), True, False)).places if colon else []
+        for line in re.split(r"[\n;]|,(?=[^,:()\n]{1,40}:)", said.text):
+            head, colon, rest = line.strip(" \t{}").partition(":")
+            named = labels.read(Said(head.strip(' -*"'), True, False)).places if colon else []
             if len(named) == 1:
                 values[named[0].label] = self._read_value(Said(rest.strip(), True, False), self.answer.type)
                 matches += named
-        return Reading(values, matches) if values and None not in values.values() else Reading(None)
+        # A label that is left out of a list has nothing; of a count, it leaves the count unknown.
+        asked = sum(anchor.mark == matches[0].mark for anchor in self.scene.anchors) if matches else 0
+        whole = self.answer.type == "list" or len(values) >= asked
+        return Reading(values, matches) if values and whole and None not in values.values() else Reading(None)
 
     def _read_places(self, said: Said) -> Reading:
         answer = self.answer
@@ -204,12 +210,17 @@ class Format:
             named = self.decoder.read(said).places  # a symbol is a label, not nothing
             if not named:
                 return Reading([])
+        said = said.affirmed
         found = self.decoder.read(said, boxes=shape == "box")
         places = [met] if (met := crossing(found.places)) else found.places
         if found.stray or not places:
             return Reading(None)
         if shape == "box" and self.units and not all(place.region.width for place in places):
             return Reading(None)  # a point, where a box was asked for
+        if shape == "point" and {"row", "column"} <= set(self.nouns) and len(places) == 1 and places[0].axis:
+            return Reading(None)  # a row without its column
+        if answer.type == "list" and not self.units and re.search(r"[\w)](-| to )\(?[A-Z\d]", said.text):
+            return Reading(None)  # a range, whose middle is not named
         if answer.type == "list":
             return Reading(
                 [tidy(place.point if shape == "point" else place.region) for place in places], places

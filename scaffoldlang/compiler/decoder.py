@@ -4,23 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from scaffoldlang.compiler.replies import Said
+from scaffoldlang.compiler.said import Said
 from scaffoldlang.core.geometry import Box, Point, tidy
 from scaffoldlang.core.scene import Anchor, Scene
 from scaffoldlang.marks.labels import SYMBOLS
 from scaffoldlang.marks.sheet import Units
 
 _TUPLE = r"[(\[] ?\d{1,6}(?: ?, ?[^\s,()\[\]]{1,32}){1,2} ?[)\]]"
-_WORD = r"\w+(?:[.:=]\d+)?"
+_PAIR = r"\( ?-?\d{1,6} ?, ?-?\d{1,6} ?\)"
+_WORD = r"(?:(?<![\w)])-(?=\d))?\w+(?:[.:=]\d+)?"
+_HEADING = re.compile(r"^#+ (?=[A-Z][a-z])", re.M)
 _RUN = f"(?<!\\w)[{re.escape(SYMBOLS)}]+(?![\\w{re.escape(SYMBOLS)}])"
 _NOUN = re.compile(
     r"\b(row|col|column|cell|dot|label|labell?ed|mark|marked|region|number|box)s?\W{1,4}$", re.I
 )
 _CHAINED = re.compile(r"[\s,]*(and|or|to)?\s*")
-_ENGLISH = re.compile(r"'| (?!(is|and|or|has|to)\b)[a-z]")
+_ENGLISH = re.compile(r"'| (?!(is|and|or|has|to|in|on|at|near|because|which)\b)[a-z]")
 _ROW_COLUMN = re.compile(r"\brow:? ?(\d+),? (?:and )?col(?:umn)?:? ?(\d+)", re.I)
 _NUMBER = r"-?(?:\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})"
 _NAMED = re.compile(rf"\b([xy])(?:\d|_?min|_?max)?[\"']? ?[=:] ?[\"']?({_NUMBER})", re.I)
+_EXTENT = re.compile(rf"\b(w|width|h|height)[\"']? ?[=:] ?[\"']?({_NUMBER})")
 _SERIES = re.compile(rf"(?<![\w.]){_NUMBER}(?:(?: ?px)?(?:\s{{0,20}},\s{{0,20}}| ){_NUMBER})+")
 
 
@@ -47,7 +50,7 @@ class LabelReader:
         self._folded = {label.upper(): label for label in self._anchors}
         self._shapes = {_shape(label) for label in self._anchors}
         self._tuples = any(re.fullmatch(_TUPLE, label) for label in self._anchors)
-        usual = "|".join([_TUPLE] * self._tuples + [_WORD, _RUN])
+        usual = "|".join([_TUPLE] * self._tuples + [_PAIR, _WORD, _RUN])
         others = sorted(
             (label for label in self._anchors if not re.fullmatch(usual, label)), key=len, reverse=True
         )
@@ -57,7 +60,7 @@ class LabelReader:
     def read(self, said: Said) -> Found:
         if whole := self._anchors.get(said.text):
             return Found([whole])
-        text = f"[{said.text.rstrip('.')}]"  # so that a bare 3,4 is a pair
+        text = f"[{_HEADING.sub('', said.text).rstrip('.')}]"  # so that a bare 3,4 is a pair
         if self._tuples:
             text = _ROW_COLUMN.sub(r"(\1,\2)", text)
         tokens = list(self._token.finditer(text))
@@ -72,7 +75,11 @@ class LabelReader:
             chained = cued and _CHAINED.fullmatch(text[end : token.start()][:20])
             cued = bool(chained or _NOUN.search(text[max(0, token.start() - 14) : token.start()]))
             end = token.end()
-            if word in ("A", "I") and not cued and _ENGLISH.match(text, end):
+            if (
+                (word in ("A", "I") or (word.isdigit() and not said.bracketed))
+                and not cued
+                and _ENGLISH.match(text, end)
+            ):
                 continue
             english = word.isalpha() and (len(word) > 1 or _ENGLISH.match(text, end))
             if word not in self._anchors and (terse or not word.isalpha() or (cued and not english)):
@@ -80,7 +87,7 @@ class LabelReader:
             if anchors := self._lookup(word):
                 places += [(anchor, cued) for anchor in anchors]
                 continue
-            if _shape(word) in self._shapes or word.startswith("("):
+            if _shape(word) in self._shapes or word[0] in "(-":
                 stray |= said.bracketed or cued or not (word.isdigit() or word.isalpha())
             cued = False
         # In "the 3 cups are in cell 7", only 7 is a label.
@@ -136,6 +143,10 @@ class CoordinateReader:
         """Runs of numbers, with x before y."""
         named = _NAMED.findall(text)
         xs, ys = ([float(number) for name, number in named if name.lower() == axis] for axis in "xy")
+        extent = [float(number) for _, number in sorted(_EXTENT.findall(text.lower()), reverse=True)]
+        if len(xs) == len(ys) == 1 and len(extent) == 2:
+            yield [xs[0], ys[0], xs[0] + extent[0], ys[0] + extent[1]]
+            return
         if xs and len(xs) == len(ys):
             yield from ([x, y] for x, y in zip(xs, ys, strict=True))
             return

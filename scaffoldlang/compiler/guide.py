@@ -23,6 +23,8 @@ def write_guide(laid: Sequence[Laid], images: Sequence[str]) -> str:
         opening = "You see one picture twice: first as it is, then with marks added."
     else:
         opening = f"You see {len(laid)} pictures with marks added." if several else ""
+    if laid[0].shot.area != laid[0].shot.window:
+        opening = f"{opening} The crop shows some of the marks of the whole picture.".strip()
     explained = {
         each.frame.index + 1: " ".join(drawing.mark.explain(drawing).strip() for drawing in each.drawings)
         for each in laid

@@ -3,70 +3,32 @@
 import re
 import string
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from scaffoldlang.compiler.said import AND, OR, Said
 
 T = TypeVar("T")
 
-MAX_REPLY = 200_000
-"""Of a longer reply, this many characters at the end are read."""
-_PLAIN = str.maketrans("\uff08\uff09\uff0c\uff1a\uff3b\uff3d\u2019\u00a0", "(),:[]' ")
-_JOINS = re.compile(r"[\s,;/&*]*(and[\s*]*)?|[^.\n]{0,40}\bor\b[^.\n]{0,40}", re.I)
-_GIVES_UP = re.compile(
-    r"\b(can ?not|can't|could ?not|couldn't|unable to|not able to|do not|don't|did not|didn't|failed to)"
-    r"\s(\w+\s)?(find|locate|see|identify|determine|tell|detect|spot|know|answer|count)\b"
-    r"|(\bnot|n't) (visible|found|present|shown)\b|\bno such\b",
-    re.I,
-)
-_CUE = r"\b(?i:answer|option|choice|total|count)\b[\s*]{0,4}(?i:is|would be|:|=)[\s:*]{0,6}"
+_CUE = r"(?<!whether the )(?<!if the )\b(?i:answer|option|choice|total|count)\b[\s*]{0,4}"
+_CUE += r"(?i:is|would be|:|=)[\s:*]{0,6}"
 _WORDS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
     *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
 )
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_IN_WORDS = (
-    rf"(?i:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_WORDS[1:10])}))?|{'|'.join(_WORDS)}|hundred|thousand)"
+# These change a number in ways that are not followed, so a reply that holds one is unreadable.
+_SCALES = "hundred|thousand|million|billion|dozen|half|minus|negative"
+_IN_WORDS = rf"(?i:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_WORDS[1:10])}))?|{'|'.join(_WORDS)}|{_SCALES})"
+_IN_DIGITS = r"-?(?:[1-9]\d{0,2}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d+)?"
+_NUMBER = rf"(?<![\w.])(?<![A-Za-z]-)({_IN_DIGITS}|{_IN_WORDS})(?!\w|\.\d)"
+_NO_COUNTS = re.compile(
+    r"\(\d+(, ?\d+){1,2}\)|\b(row|column|cell) \d+\b"
+    r"|\b(no|which|this|that|the|each|an? \w+) one\b|\bone of\b",
+    re.I,
 )
-_IN_DIGITS = r"-?(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d+)?"
-_NUMBER = rf"(?<![\w.])({_IN_DIGITS}|{_IN_WORDS})(?!\w|\.\d)"
+_LABELS = re.compile(r"\b(?i:row|column|cell|dot|region)s? [A-Z]\b((,| and|, and) [A-Z]\b){0,30}")
 _YES_NO = r"(?i:(yes|no|true|false))\b"
 _HEDGE = r"\W{0,4}(?:or\b|/)"
-
-
-class Said(NamedTuple):
-    """The part of a reply that is its answer."""
-
-    text: str
-    bracketed: bool
-    gave_up: bool
-    """The reply says somewhere that it cannot find or tell."""
-
-    @property
-    def declines(self) -> bool:
-        return self.gave_up and not self.bracketed
-
-
-def what_is_said(reply: str, every_bracket: bool = False) -> Said:
-    """What stands in the last `[[...]]`, or else the whole reply.
-
-    Brackets joined by a comma, "and" or "or" are taken together, so that "[[3]] or [[5]]" is not read as 5.
-    """
-    text = (
-        reply[-MAX_REPLY:].rpartition("</think>")[2].translate(_PLAIN).replace("\\[", "[").replace("\\]", "]")
-    )
-    gave_up = bool(_GIVES_UP.search(text))
-    run: list[str] = []
-    groups, end = 0, 0
-    while (start := text.find("[[", end)) >= 0 and (close := text.find("]]", start)) >= 0:
-        between = text[end:start]
-        if run and len(between) <= 100 and _JOINS.fullmatch(between):
-            run.append("] or [" if re.search(r"\bor\b|/", between, re.I) else "], [")
-        else:
-            run = []
-        run.append(text[start + 2 : close])
-        groups, end = groups + 1, close + 2
-    if every_bracket and groups > 1:
-        return Said(text.replace("[[", "").replace("]]", ""), False, gave_up)
-    return Said("".join(run).strip(), True, gave_up) if groups else Said(text.strip(), False, gave_up)
 
 
 def only(values: Iterable[T]) -> T | None:
@@ -85,17 +47,27 @@ def _last_sentence(text: str) -> str:
     return re.split(r"(?<=[a-z)]{2}[.!?])\s|\n", text.strip()[-2000:])[-1]
 
 
+def read_text(said: Said) -> str | None:
+    return None if OR in said.text else said.text.replace(AND, ", ") or None
+
+
 def read_yes_no(said: Said) -> str | None:
     def plain(word: str) -> str:
-        return "yes" if word.lower() in ("yes", "true") else "no"
+        return "yes" if word.lower() in ("yes", "y", "true", "1") else "no"
 
-    text = said.text
+    text, last = said.text, _last_sentence(said.text)
+    if alone := re.fullmatch(r"([yn10])\.?", text, re.I):
+        return plain(alone[1])
     if said.bracketed and len(text) <= 20:
         return only(map(plain, re.findall(rf"(?<!not )\b{_YES_NO}", text)))
-    opening = re.match(rf"\W{{0,6}}{_YES_NO}(?!{_HEDGE}| and no| (one|idea|way|answer|clear)\b)", text)
-    closing = re.search(rf"(^|[,:] |\b(so|is) )\W{{0,4}}{_YES_NO}\W{{0,6}}$", _last_sentence(text), re.I)
-    word = _concluded(rf"\W?{_YES_NO}", text) or (opening and opening[1]) or (closing and closing[3])
-    return plain(word) if word else None
+    # "No image was given" and "No doubt" are no answers.
+    goes_on = r"(?! (?!(?i:there|it|the|this|that|he|she|they|i|an?)\b)\w)"
+    opening = re.match(rf"\W{{0,6}}{_YES_NO}(?!{_HEDGE}|, wait){goes_on}", text)
+    closing = re.search(rf"(^|[,:] |\b(so|is|actually) )\W{{0,4}}{_YES_NO}\W{{0,6}}$", last, re.I)
+    closing = None if re.search(r"\b(whether|if)\b", last) else closing
+    if concluded := _concluded(rf"\W?{_YES_NO}", text):
+        return plain(concluded)
+    return only(plain(word) for word in (opening and opening[1], closing and closing[3]) if word)
 
 
 def read_integer(said: Said) -> int | None:
@@ -104,25 +76,26 @@ def read_integer(said: Said) -> int | None:
 
 
 def read_number(said: Said) -> float | None:
-    text = re.sub(r"\(\d+(, ?\d+){1,2}\)", "", said.text)  # a label such as (3,4) is no count
     if said.declines:
         return None
-    if re.fullmatch(r"\W{0,4}none\W{0,4}", text, re.I):
+    if re.fullmatch(r"\W{0,4}none\W{0,4}", said.text, re.I):
         return 0
+    text = _NO_COUNTS.sub("", said.affirmed.text)
     numbers = re.findall(_NUMBER, text)
+    if any(re.fullmatch(_SCALES, number, re.I) for number in numbers):
+        return None
     if len(numbers) > 1 and not re.search(r"\bone or\b", text, re.I):
-        numbers = [number for number in numbers if number.lower() != "one"]  # "3, one of them red"
-    concluded = _concluded(_NUMBER, text)
-    return only(map(_number, [concluded] if concluded else numbers))
+        numbers = [number for number in numbers if number.lower() != "one"]  # "3, and one is red"
+    # Two numbers are no answer even if they are equal: "2 here and 2 there".
+    number = _concluded(_NUMBER, text) or (numbers[0] if len(numbers) == 1 else None)
+    return None if number is None else _number(number)
 
 
-def _number(text: str) -> float | None:
+def _number(text: str) -> float:
     if text[-1].isdigit():
         value = float(text.replace(",", ""))
         return int(value) if value.is_integer() else value
     words = re.split("[- ]", text.lower())
-    if not set(words) <= {*_WORDS, *_TENS}:
-        return None
     return sum(_WORDS.index(word) if word in _WORDS else 20 + 10 * _TENS.index(word) for word in words)
 
 
@@ -139,25 +112,20 @@ def read_choice(said: Said, choices: Sequence[str] | None) -> str | None:
     letter = rf"(?<![\w'-])(?!I'|[AI] (?!(?:is|or|and|because)\b)[a-z\d])([{letters}])(?![\w'-])"
     if concluded := _concluded(rf"[(\[]?{letter}", text):
         return concluded
+    # "C. It is not a dog" is an answer; a copy of the list of options is not.
+    opening = re.match(rf"\W{{0,3}}{letter}[.):](?! (is|was|seems)\b)", text)
+    if opening and not re.search(rf"(\bor |\n|[,\]] )\W{{0,3}}{letter}", text):
+        return opening[1]
     if said.declines:
         return None
-    named = re.findall(letter, text) + [
-        found.upper() for found in re.findall(rf"\(([{letters.lower()}])\)", text)
-    ]
-    last = _last_sentence(text)
+    text = _LABELS.sub("", said.affirmed.text)  # "row B" is the overlay's B
+    named = re.findall(letter, text) + re.findall(rf"\(([{letters.lower()}])\)", text)
     if named:
-        if re.search(rf"(\bnot|n't) (option )?\(?{letter}", last):
-            return None
-        opening = re.match(rf"\W{{0,3}}{letter}[.):]", text)
-        hedged = re.search(r"\b(not|or|wrong|incorrect)\b|n't", last)
-        ending = None if hedged or re.match(r"\W{0,3}[A-Z][.):] \w", last) else only(re.findall(letter, last))
-        alone = opening and not re.search(rf"\bor\b|(\n|[,\]] )\W{{0,3}}{letter}", text)
-        return only(named) or ending or (opening[1] if opening and alone else None)
-    found = {letter for letter, option in options.items() if option and f" {option} " in f" {words} "}
-    longest = [a for a in found if not any(a != b and f" {options[a]} " in f" {options[b]} " for b in found)]
-    choice = only(longest)
-    negated = choice and re.search(rf"\b(not|no|isn t)( \w+){{0,2}} {re.escape(options[choice])}\b", words)
-    return None if negated else choice
+        last = _last_sentence(text)
+        ending = None if re.match(r"\W{0,3}[A-Z][.):] \w", last) else only(re.findall(letter, last))
+        return only(map(str.upper, named)) or ending
+    found = {letter for letter, option in options.items() if option and f" {option} " in f" {_words(text)} "}
+    return only(a for a in found if not any(a != b and f" {options[a]} " in f" {options[b]} " for b in found))
 
 
 def _words(text: str) -> str:
@@ -169,7 +137,8 @@ def is_nothing(text: str) -> bool:
 
 
 def split_items(text: str) -> list[str]:
-    """The entries of a list, on one line or many, without bullets and quotes."""
+    """The entries of a list, on one line or many, without headings, bullets and quotes."""
+    text = re.sub(r"```\w*|^[^\n,]{0,200}:[ *]*$", "", text, flags=re.M)
     entries = re.split(r"[;\n]|,(?!\s?\w+(?:,\s?\w+)?\))", text)  # a comma within (3,4) divides nothing
     cleaned = (
         re.sub(r"^\s*([-*•]\s|\d+[.)]\s|and\s)", "", entry).strip(" \t\r.\"'`*[]") for entry in entries

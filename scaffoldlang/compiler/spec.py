@@ -209,6 +209,9 @@ def _checked(spec: Spec, problems: list[Diagnostic]) -> Spec:
 
 def _shots(pictures: Sequence[Picture], regions: tuple[Region, ...] | None, seed: int | None) -> list[Shot]:
     wholes = [Box(0, 0, *picture.size) for picture in pictures]
+    ends = [end for region in regions or () for end in region.bounds]
+    if all(0 <= end <= 1 for end in ends) and any(end % 1 for end in ends):
+        raise InputError("the marks run from 0 to 1, like shares of the image; give them in pixels")
     for number, region in enumerate(regions or (), 1):
         if region.frame >= len(wholes):
             raise InputError(f"mark {number} is for image {region.frame + 1}, but there are {len(wholes)}")

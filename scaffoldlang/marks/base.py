@@ -233,7 +233,8 @@ class Mark(Block):
         if not names:
             return ""
         scheme = SCHEMES.get(self.labels) if isinstance(self.labels, str) else None
-        opening = f"Each {self.noun} is labelled{where}{f' with {scheme.form}' if scheme else ''}"
+        form = f" with {'t and then ' if t else ''}{scheme.form}" if scheme else ""
+        opening = f"Each {self.noun} is labelled{where}{form}"
         if self.in_sequence(drawing) or len(names) > _LISTED:
             return f"{opening}, from {names[0]} to {names[-1]}. {self.directions(drawing)}"
         directions = f" {scheme.directions}" if scheme and scheme.directions else ""

@@ -15,7 +15,7 @@ MAX_REGIONS = 2000
 MAX_VERTICES = 10_000
 _SHAPES = ("box", "point", "polygon")
 _FORMS = {
-    "box": "[x0, y0, x1, y1] with x0 <= x1 and y0 <= y1 (not x, y, width, height)",
+    "box": "four numbers [x0, y0, x1, y1], with x0 <= x1 and y0 <= y1 (not x, y, width, height)",
     "point": "[x, y]",
     "polygon": f"a list of 3 to {MAX_VERTICES:,} points [x, y]",
 }

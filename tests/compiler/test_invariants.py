@@ -75,7 +75,8 @@ def test_labels_lie_inside_and_apart(blocks, size, profile):
 @given(st.data(), sizes)
 def test_labels_of_regions_lie_inside_and_apart(data, size):
     assume(min(size) * 12 > max(size))
-    marks = data.draw(strategies.regions(size))
+    marks = [*data.draw(strategies.regions(size)), {"point": size}]
+    assume(max(size) > 1)
     out = sl.load("set_of_mark").compile(photo(*size), marks=marks)
     assert labels(out) == [str(number + 1) for number in range(len(marks))]
     assert_labels_apart(out.scene.frames[0])

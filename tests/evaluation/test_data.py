@@ -128,6 +128,7 @@ def test_renaming_filtering_and_an_image_folder(folder):
 def test_the_answer_type_follows_from_the_whole_column():
     assert read(["1", "0"]) == ("yes_no", ["yes", "no"])
     assert read(["1", "0"], "How many cats?") == ("integer", [1, 0])
+    assert read([[1, 0, 3, 2]], "How many in each row?")[0] == "list"
     assert read(["1.5", "2", "0,25"]) == ("number", [1.5, 2, 0.25])
     assert read(["1", "0"], answer_type="integer") == ("integer", [1, 0])
     assert read([1, 0, "2.0"]) == ("integer", [1, 0, 2])

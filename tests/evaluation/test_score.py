@@ -98,6 +98,8 @@ def test_a_custom_score():
     assert got.metrics["score"] == 0.5
     with pytest.raises(InputError, match="it returned 7"):
         score(ROWS, ["no"] * 3, score=lambda answer, truth: 7)
+    with pytest.raises(ValueError, match="call the right answer `truth`"):
+        score(ROWS, ["no"] * 3, score=lambda prediction, answer: prediction == answer)
 
 
 def test_a_judge_decides_only_what_words_do_not():

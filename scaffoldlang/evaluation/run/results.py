@@ -129,7 +129,7 @@ def reasons(excluded: Mapping[str, str]) -> list[str]:
     """The commonest reasons why items left, a line each."""
     common = Counter(excluded.values()).most_common(_REASONS_SHOWN)
     first = {reason: item for item, reason in reversed(list(excluded.items()))}
-    lines = [f"  {first[reason]}{f' and {n - 1:,} more' * (n > 1)}: {reason}" for reason, n in common]
+    lines = [f"  item {first[reason]}{f' and {n - 1:,} more' * (n > 1)}: {reason}" for reason, n in common]
     if rest := len(excluded) - sum(n for _, n in common):
         lines.append(f"  and {rest:,} for other reasons")
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]

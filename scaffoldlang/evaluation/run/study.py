@@ -47,7 +47,7 @@ def load_for(
     dataset = load_data(data, task, images=images, columns=columns, where=where, options=options)
     named = {arm.answer_type for arm in arms} - {None}
     is_text = dataset.task.options.answer_type == "text" and named != {"text"}
-    is_open = is_text or (dataset.task.name == "click" and named == {"box"})
+    is_open = is_text or (dataset.task.name == "click" and named in ({"box"}, {"list"}))
     if len(named) == 1 and is_open and not options.answer_type:
         options = replace(options, answer_type=named.pop())
         with suppress(InputError):  # the layout will point at the spec that contradicts the data

@@ -40,6 +40,9 @@ class CustomScore(Task):
                 if place > 1:
                     raise InputError(f"{_USAGE}; there is nothing to pass as `{parameter.name}`")
                 self._arguments.append((parameter, ("answer", "truth")[place]))
+        given = [name for _, name in self._arguments]
+        if len(set(given)) < len(given) or (len(given) > 1 and not {"truth", "item"} & set(given)):
+            raise InputError(f"{_USAGE}; `answer` is the model's, so call the right answer `truth`")
 
     def prepare(self, source: Source) -> None:
         self.inner.prepare(source)

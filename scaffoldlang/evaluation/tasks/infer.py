@@ -20,6 +20,7 @@ from scaffoldlang.evaluation.tasks.own import ANSWER_COLUMNS, QUESTION_COLUMNS
 
 _NAMED_IN_DATA = ("scene", "click", "spot_difference")
 _COUNTING = re.compile(r"\bhow many\b|^count\b|^what\b.{0,20}\b(number|count)\b", re.IGNORECASE)
+_TALLYING = re.compile(r"\bhow many\b|\b(each|every|per) (row|column|cell)\b", re.IGNORECASE)
 _INLINE_OPTIONS = re.compile(r"\bA[.):].{0,2000}?\bB[.):]", re.DOTALL)
 
 
@@ -65,7 +66,8 @@ def _fits(kind: str, value: Any, question: str) -> bool:
         case "choice":
             return bool(letter_of(value) and _INLINE_OPTIONS.search(question))
         case "point":
-            return as_numbers(value, 4) is not None
+            # "Counts per row?" may well have four numbers for an answer.
+            return as_numbers(value, 4) is not None and not _TALLYING.search(question)
         case "points":
             points = as_structure(value)
             return isinstance(points, list) and bool(points) and all(as_numbers(p, 2) for p in points)

@@ -45,6 +45,8 @@ class ShortAnswers(Task):
     judge: ClassVar = "optional"
 
     def matches(self, item: Item, answer: Any) -> bool:
+        if item.answer.type == "integer" and isinstance(answer, dict):  # counted label by label
+            answer = sum(answer.values())
         return same_text(answer, item.truth) if item.answer.type == "text" else bool(answer == item.truth)
 
     def judge_request(self, item: Item, response: Response) -> Request | None:

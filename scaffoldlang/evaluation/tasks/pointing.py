@@ -2,7 +2,7 @@
 
 import re
 
-from scaffoldlang.compiler.replies import what_is_said
+from scaffoldlang.compiler.said import what_is_said
 
 _NUMBER = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
 _GROUP = re.compile(r"[(\[]([^()\[\]]*)[)\]]")

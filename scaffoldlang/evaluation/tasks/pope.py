@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from scaffoldlang.compiler.replies import what_is_said
+from scaffoldlang.compiler.said import what_is_said
 from scaffoldlang.evaluation.data.coco import coco_images
 from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
 from scaffoldlang.evaluation.data.row import Row
