@@ -71,7 +71,8 @@ class Belief:
         keys = len(lineup.names)
         kinds = ["family", *["setting"] * keys, *["trend"] * keys, "pairs", "own"]
         self._usual = self._variances = np.array([_USUAL[kind] ** 2 for kind in kinds])
-        self._weights, self._explained = np.zeros(0), np.zeros((0, 0))
+        self._weights: Array = np.zeros(0)
+        self._explained: Array = np.zeros((0, 0))
 
     def update(self, scores: Scores) -> None:
         """`scores` are all that there are, not just the new."""
@@ -111,7 +112,8 @@ class Belief:
             self.spread = (squares / variance + guess) / (freedom + _SPREAD_CONVICTION)
             gaps = gaps / np.sqrt(variance)
         used, columns = np.unique(clusters, return_inverse=True)
-        spread, precision = self.spread[used], np.diag(np.bincount(rows, self.spread[clusters]))
+        spread = self.spread[used]
+        precision: Array = np.diag(np.bincount(rows, self.spread[clusters]).astype(np.float64))
         for start in range(0, len(used), _BLOCK):
             inside, block = (start <= columns) & (columns < start + _BLOCK), slice(start, start + _BLOCK)
             met = np.zeros((len(self.raced), len(used[block])))

@@ -114,7 +114,5 @@ class Findings(Results):
         return self.standings[:_LEADERS]
 
     def __repr__(self) -> str:
-        head, *rows = arm_table(self.comparison)
-        names = ("plain", "best.scaf" if self.folder else "best")  # a variant's own name may fill a line
-        table = text_table([head, *([name, *row[1:]] for name, row in zip(names, rows, strict=False))])
+        table = text_table(arm_table(self.comparison))
         return f"{self.course}\n{self.conclusion}\n\n{table}\n\n{self.best}".rstrip()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,7 +33,7 @@ from scaffoldlang.report.pictures import Studio
 from scaffoldlang.report.publish import compare, publish
 from scaffoldlang.report.run import MAX_CONCURRENCY, Location, check_whole, spent_by
 from scaffoldlang.search.contest import Contest
-from scaffoldlang.search.entrants import PLAIN, Entrants
+from scaffoldlang.search.entrants import COT, PLAIN, Entrants
 from scaffoldlang.search.findings import Findings, Standing
 from scaffoldlang.search.folder import BEST, SearchFolder
 from scaffoldlang.search.screen import Drop
@@ -92,7 +93,8 @@ def search(
         """A winner that zooms may be tested on fewer of the held-out clusters than one that does not."""
         count = affordable(sizes[: parts.held], besides + entrants.arm(winner).calls, parts.test_calls)
         held = dataset.select(item for name in order[:count] for item in clusters[name])
-        arms = [entrants.arm(number) for number in sorted({PLAIN, winner})]
+        best = entrants.arm(winner) if winner == COT else replace(entrants.arm(winner), name="best")
+        arms = [entrants.arm(PLAIN), *[best] * (winner != PLAIN)]
         return Study(arms, held, len(dataset), backend, judging, seed, 1)
 
     study = testing(PLAIN)

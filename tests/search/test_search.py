@@ -1,6 +1,8 @@
 import inspect
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -268,3 +270,9 @@ def test_the_name_serves_as_function_and_as_package():
 
     assert race.Race
     assert list(inspect.signature(sl.search).parameters)[:5] == ["space", "data", "model", "budget", "out"]
+
+
+def test_a_folder_of_format_1_still_opens(tmp_path):
+    out = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "out")
+    found = sl.search(SPACE, items(9), model := Model(), 30, out)
+    assert (found.best.variant, found.total_calls, model.seen) == ({"grid.rows": 2, "grid.cols": 4}, 28, [])
