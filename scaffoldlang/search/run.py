@@ -122,6 +122,8 @@ def search(
             finish, folder.ledger.limit = folder.rounds["finish"], budget
             study = testing(winner := finish["standings"][0][0])
             scored = Scoring(folder.test, study.manifest, dataset.task)
+            # A kill loses the calls in flight, and must not take most of the test with it.
+            asking.concurrency = min(asking.concurrency, -(-parts.test_calls // 4))
             whole = _test(study, scored, track)
 
         results = compare(scored, grader := scored.grader, spent_by(asking, grading))

@@ -1,3 +1,4 @@
+import asyncio
 import inspect
 import json
 import re
@@ -276,3 +277,21 @@ def test_a_folder_of_format_1_still_opens(tmp_path):
     out = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "out")
     found = sl.search(SPACE, items(9), model := Model(), 30, out)
     assert (found.best.variant, found.total_calls, model.seen) == ({"grid.rows": 2, "grid.cols": 4}, 28, [])
+
+
+def test_a_kill_cannot_take_the_whole_test_with_it(tmp_path):
+    before_test = sl.search(SPACE, items(60), Model(), 120).calls - 40
+    model = Model()
+
+    async def dying(messages):
+        if len(model.seen) < before_test:
+            return model(messages)
+        await asyncio.sleep(0.5)
+        raise OSError("killed")
+
+    with pytest.raises(OSError, match="killed"):
+        sl.search(SPACE, items(60), dying, 120, tmp_path, concurrency=64)
+    found = sl.search(SPACE, items(60), Model(), 120, tmp_path)
+    assert (found.total_calls, found.cut_short) == (120, True)
+    assert 14 <= found.winner.n < 20
+    assert "the test was cut short" in found.notes[-1]
