@@ -99,8 +99,9 @@ class RunFolder:
                 break
         if conflict:
             raise InputError(f"{self.path} holds a different run: {conflict}; {_ELSEWHERE}")
-        if asked and (before := self.manifest.model.name) != manifest.model.name:
-            _log.warning("%s holds replies of the function `%s`; they are kept", self.path, before)
+        if asked and self.manifest.model.identity is None:
+            note = "%s holds replies of the function `%s`; they are kept. If it has changed, use a new folder"
+            _log.warning(note, self.path, self.manifest.model.name)
 
     def save(self, manifest: Manifest, items: bytes | None = None) -> None:
         """`items` are lines made by `item_line`."""
