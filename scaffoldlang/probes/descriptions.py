@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,10 @@ def descriptions(study: Study, finding: Finding) -> Iterator[tuple[str, Descript
     """Each arm of each sample in turn. The replies, and how many objects they name, go into `finding`."""
     samples = study.samples(things=study.options.reference)
     step = max(1, min(8, study.backend.checkpoint.settings.batch_size // len(ARMS)))
-    batches = (samples[start : start + step] for start in range(0, len(samples), step))
-    described = (each for batch in batches for each in _describe(study, [study.views(s) for s in batch]))
+    views = map(study.views, counted(samples, len(samples)))
+    batches = iter(lambda: list(islice(views, step)), [])
     replies: list[dict[str, Any]] = []
-    for arms in counted(described, len(samples)):
+    for arms in (each for batch in batches for each in _describe(study, batch)):
         for arm, told in arms.items():
             sample, text = told.view.sample, study.lab.decode(told.whole.ids[told.start :])
             named = [sample.things[index].name for index in told.things]

@@ -131,7 +131,7 @@ class Matrix:
             for row, col in np.argwhere(np.isfinite(self.values)):
                 value = self.values[row, col]
                 ink = "black" if np.dot(image.to_rgba(value), (0.3, 0.6, 0.1, 0)) > 0.5 else "white"
-                text = f"{value:.2f}" if max(-low, high) > 0.2 else f"{value:.2g}"
+                text = f"{value:.2f}" if max(-low, high) > 0.1 else f"{value:.2g}"
                 axes.text(col, row, text, ha="center", va="center", color=ink, fontsize=6)
         axes.set(title=self.title, xlabel=self.x, ylabel=self.y)
 
