@@ -105,14 +105,14 @@ class Renderer:
                 for spec, out, outputs in zip(self.variants, compiled, task.outputs, strict=True)
             ]
 
+            unwritten = dict(enumerate(compiled))
+            del compiled
+
             def write(index: int) -> Tile | None:
-                out, compiled[index] = (
-                    compiled[index],
-                    compiled[0],
-                )  # its pixels go as soon as they are written
+                out = unwritten.pop(index)  # its pixels go as soon as they are written
                 return self._write(out, self.variants[index], task.outputs[index], bool(task.sheet), save)
 
-            tiles = list(parallel_map(write, range(len(compiled)), self.threads))
+            tiles = list(parallel_map(write, range(len(printed)), self.threads))
             if task.sheet:
                 sheet = contact_sheet([each for each in tiles if each])
                 save(Path(task.sheet), encode(sheet, format_of(Path(task.sheet))))
@@ -124,9 +124,8 @@ class Renderer:
         """All variants are laid out before any is written."""
         compiled, added, start = list[Compiled](), 0, time.thread_time()
         for spec in self.variants:
-            if time.thread_time() - start > MAX_SPACE_SECONDS * len(
-                pictures
-            ) or added > MAX_SPACE_PIXELS * len(pictures):
+            share = max((time.thread_time() - start) / MAX_SPACE_SECONDS, added / MAX_SPACE_PIXELS)
+            if share > len(pictures):
                 self.space.limit_variants(len(compiled), "they are too much work to render at once")
             try:
                 out = spec.compile(
@@ -170,6 +169,8 @@ def run(args: argparse.Namespace) -> int:
     jobs = args.jobs or cores()
     threads = max(1, jobs // len(tasks)) if args.ray is None else 1
     marks, profile = load_marks(args), load_profile(args)
+    if marks is not None and not any("marks" in branch.layer for branch in space.space.branches):
+        print("note: --marks is not used, since the spec has no `marks` block", file=sys.stderr)
     render = Renderer(
         space, variants, args.question, args.seed, marks, profile, not args.no_photo, args.json, threads
     )
@@ -213,11 +214,13 @@ def _on_cluster(render: Renderer, tasks: Sequence[Task], address: str, jobs: int
 
 def _summarise(tasks: list[Task], failed: int) -> None:
     first = tasks[0]
-    files = (len(tasks) - failed) * len(first.outputs) * len(first.images)
-    what = (
-        first.outputs[0][0]
-        if files == len(tasks) == 1
-        else f"{files} overlays in {Path(first.outputs[0][0]).parent}/"
-    )
-    sheet = f" and the contact sheet {first.sheet}" if first.sheet and len(tasks) == 1 else ""
-    print(f"wrote {what}{sheet}{f'; {failed} of {len(tasks)} inputs failed' * bool(failed)}", file=sys.stderr)
+    names = [name for outputs in first.outputs for name in outputs]
+    if len(tasks) == 1 and len(names) <= 4:
+        what = ", ".join(names)
+    else:
+        what = f"{(len(tasks) - failed) * len(names)} overlays in {Path(names[0]).parent}/"
+    if first.sheet and len(tasks) == 1:
+        what += f" and the contact sheet {first.sheet}"
+    if failed:
+        what += f"; {failed} of {len(tasks)} inputs failed"
+    print(f"wrote {what}", file=sys.stderr)
