@@ -5,7 +5,6 @@ python -m benchmarks.render PHOTO_FOLDER... [--only NAME...]
 
 import argparse
 import compileall
-import os
 import shutil
 import subprocess
 import sys
@@ -39,18 +38,17 @@ def race(*contenders: Callable[[], object], rounds: int = ROUNDS) -> list[float]
     ]
 
 
-def command(*words: object) -> Callable[[], int]:
-    """Runs a command, and gives the peak memory of its largest process in MB."""
+def command(*words: object) -> Callable[[], object]:
+    return lambda: subprocess.run([*map(str, words)], capture_output=True, check=True)
 
-    def run() -> int:
-        process = subprocess.Popen([*map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            raise SystemExit(f"failed: {words}")
-        return usage.ru_maxrss // 1024
 
-    return run
+def peak_megabytes(*words: object) -> int:
+    """Of a command's largest process. A small one starts it, since a child inherits its parent's peak."""
+    code = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", code, *map(str, words)]))
 
 
 def show(name: str, theirs: float, ours: float, note: str = "") -> None:
@@ -150,9 +148,9 @@ def main() -> None:
                 "--space",
             )
         if "rss" in args.only:
-            for count in (150, 1500, 6000):
+            for count in (150, 3000):
                 source = filled(work / f"rss{count}", iter(photos), count)
-                peak = command(*SCAFFOLDC, "scaffold", source, "-o", work / "rss")()
+                peak = peak_megabytes(*SCAFFOLDC, "scaffold", source, "-o", work / "rss")
                 print(f"peak memory, {count} JPEGs: {peak} MB")
 
 

@@ -8,11 +8,11 @@ from PIL import Image, ImageDraw
 
 from scaffoldlang.core.font import can_draw, face
 
-_TILE = 400
+_TILE = 480
 _GAP = 12
 _FONT = 14
 _LINE = 17
-_LETTERS = 52
+_LETTERS = 40
 
 
 class Tile(NamedTuple):
@@ -21,11 +21,10 @@ class Tile(NamedTuple):
 
 
 def tile(image: Image.Image, caption: Sequence[str]) -> Tile:
-    scale = min(1, _TILE / max(image.size))
-    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    """Shrunk by a whole factor, which is many times quicker than by any other."""
     lines = [line if len(line) <= _LETTERS else line[: _LETTERS - 1] + "…" for line in caption]
     return Tile(
-        image.resize(size, Image.Resampling.HAMMING, reducing_gap=1.5),
+        image.reduce(math.ceil(max(image.size) / _TILE)),
         tuple("".join(letter if can_draw(letter) else " " for letter in line) for line in lines),
     )
 
@@ -33,7 +32,9 @@ def tile(image: Image.Image, caption: Sequence[str]) -> Tile:
 def contact_sheet(tiles: Sequence[Tile]) -> Image.Image:
     columns = math.ceil(math.sqrt(len(tiles)))
     caption = _LINE * max(len(each.caption) for each in tiles) + 4
-    step_x, step_y = _TILE + _GAP, caption + max(each.image.height for each in tiles) + _GAP
+    letters = max((len(line) for each in tiles for line in each.caption), default=0)
+    width = max(letters * _FONT * 3 // 5, *(each.image.width for each in tiles))
+    step_x, step_y = width + _GAP, caption + max(each.image.height for each in tiles) + _GAP
     size = columns * step_x + _GAP, math.ceil(len(tiles) / columns) * step_y + _GAP
     sheet = Image.new("RGB", size, "#eeeeee")
     pen = ImageDraw.Draw(sheet)

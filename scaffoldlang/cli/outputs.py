@@ -69,7 +69,7 @@ def plan(
             sheet = (
                 checked(file)
                 if file and file.suffix.lower() in RASTER
-                else fresh(f"{(file or each[0]).stem}.sheet", ".png")
+                else fresh(f"{(file or each[0]).stem}.sheet", ".jpg")
             )
         outputs = (tuple(output(image, n, len(each), tag) for n, image in enumerate(each, 1)) for tag in tags)
         tasks.append(Task(tuple(map(str, each)), tuple(outputs), sheet))

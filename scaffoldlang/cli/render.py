@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from PIL import Image
+
 from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.main import report
 from scaffoldlang.cli.model_options import add_model_options
@@ -33,8 +35,7 @@ from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.progress import progress
 from scaffoldlang.marks.regions import Region
 from scaffoldlang.renderers.contact import Tile, contact_sheet, tile
-from scaffoldlang.renderers.formats import FORMATS, format_of
-from scaffoldlang.renderers.raster import overlay
+from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of
 
 if TYPE_CHECKING:
     from scaffoldlang.core.cluster import Parcel
@@ -150,14 +151,19 @@ class Renderer:
         self, out: Compiled, spec: Spec, outputs: tuple[str, ...], tiled: bool, save: Save
     ) -> Tile | None:
         for frame, path in enumerate(map(Path, outputs)):
-            save(path, out.encode(format_of(path), frame, self.photo))
+            kind = format_of(path)
+            drawn = tiled and kind in RASTER.values()  # once, for the file and for its tile
+            save(path, encode(out.images[frame], kind) if drawn else out.encode(kind, frame, self.photo))
         caption = [
             str(value) if key == "variant" else f"{key}: {value}" for key, value in spec.variant.items()
         ]
-        return tile(overlay(out.scene.frames[0]), caption) if tiled else None
+        return tile(out.image, caption) if tiled else None
 
 
 def run(args: argparse.Namespace) -> int:
+    Image.core.set_blocks_max(
+        8
+    )  # reuses up to 128 MB of freed pictures, sparing large ones their page faults
     space = load_spec(args.spec, args)
     space.limit_variants(MAX_RENDERED, f"at most {MAX_RENDERED} are rendered at once")
     variants, images = list(space.variants()), find_images(args.images)

@@ -112,7 +112,7 @@ def test_a_space_gives_each_variant_and_a_contact_sheet(scaffoldc, here):
         "binary",
     ]
     assert names(here / "out")[0] == "photo.1_white.jpg" and len(names(here / "out")) == 5
-    assert Image.open("out/photo.sheet.png").width > 800
+    assert Image.open("out/photo.sheet.jpg").width > 600
 
 
 def test_marks_from_a_file_and_the_overlay_alone(scaffoldc, here):
