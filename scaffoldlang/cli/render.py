@@ -161,9 +161,8 @@ class Renderer:
 
 
 def run(args: argparse.Namespace) -> int:
-    Image.core.set_blocks_max(
-        8
-    )  # reuses up to 128 MB of freed pictures, sparing large ones their page faults
+    # Reusing up to 128 MB of freed pictures spares large ones their page faults.
+    Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
     space = load_spec(args.spec, args)
     space.limit_variants(MAX_RENDERED, f"at most {MAX_RENDERED} are rendered at once")
     variants, images = list(space.variants()), find_images(args.images)

@@ -32,6 +32,7 @@ def agree(results: Sequence[Result], answer: Answer, sizes: Sequence[Size]) -> R
             place for voter, each in enumerate(results) for place in _places(voter, each, answer, sizes)
         ]
         groups = _groups(places, boxes="box" in (answer.type, answer.of if answer.type == "list" else ""))
+        value: object
         if answer.type == "list":
             agreed = [group for group in groups if len(group[1]) >= needed]
             value, backers = [each[0] for each in agreed], [place for each in agreed for place in each[1]]

@@ -82,7 +82,7 @@ class Belief:
         terms, count = self._terms(self.raced), len(self._variances)
         for refit in (True, True, False):
             system = np.eye(len(raced)) + precision @ terms.covariance(self._variances)
-            solved = np.linalg.solve(system, np.column_stack([pull, precision]))
+            solved = np.linalg.solve(system, np.column_stack([pull, precision])).astype(np.float64)
             self._weights, self._explained = solved[:, 0], solved[:, 1:]
             if refit:  # MacKay's step towards the variances that make the scores likeliest
                 squares = self._variances**2 * terms.traces(np.outer(self._weights, self._weights), count)

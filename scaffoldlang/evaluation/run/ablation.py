@@ -92,7 +92,7 @@ def ablate(comparison: Comparison, seed: int = 0) -> Ablation:
                 effects.append(KeyEffect(space, label, list(levels), estimates))
                 reach[space, key] = max(reach[space, key], float(np.ptp([each.value for each in estimates])))
 
-    pairs = []
+    pairs: list[KeyPair] = []
     both = [(a, b) for a, b in combinations(reach, 2) if a[0] == b[0]]
     for (space, first), (_, second) in sorted(both, key=lambda pair: -reach[pair[0]] - reach[pair[1]]):
         cells = defaultdict(list)
