@@ -44,7 +44,7 @@ def coco(shared):
 def test_every_preset_renders_every_photo(coco, name):
     for path, instances in coco.items():
         marks = [{"box": [x, y, x + w, y + h]} for x, y, w, h in (each["bbox"] for each in instances)]
-        out = sl.load(name).compile(path, "What is here?", marks=marks)
+        out = sl.load(name).variant_at(0).compile(path, "What is here?", marks=marks)
         assert out.messages and (name != "set_of_mark" or len(out.scene.anchors) == len(marks))
 
 
