@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ class Diagnostic:
     message: str
     span: Span | None = None
     hint: str | None = None
+    severity: Literal["error", "warning"] = "error"
 
     def __str__(self) -> str:
-        lines = [f"error: {self.message}"]
+        lines = [f"{self.severity}: {self.message}"]
         if span := self.span:
             lines[0] = f"{span.source.name}:{span.line}:{span.column}: {lines[0]}"
             skipped = max(0, span.column - 80)
