@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,6 +58,11 @@ def load_spec(name: str, args: argparse.Namespace) -> "Spec":
             raise InputError(f"--set takes KEY=VALUE, as in dots.rows=4, not `{change}`")
         changes[key.strip()] = value
     return load(name).set(changes) if changes else load(name)
+
+
+def spec_names(text: str) -> list[str]:
+    """Those in `SPEC,SPEC...`, unless all of it is the name of a file."""
+    return [text] if os.path.isfile(text) else list(map(str.strip, text.split(",")))  # noqa: PTH113 (never raises)
 
 
 def load_marks(args: argparse.Namespace) -> "tuple[Region, ...] | None":

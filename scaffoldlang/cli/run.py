@@ -2,13 +2,19 @@
 
 import argparse
 import json
-import os
 import sys
 from itertools import chain
 
 from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
 from scaffoldlang.cli.model_options import add_model_options, load_model
-from scaffoldlang.cli.options import add_json_option, add_ray_option, add_spec_options, load_marks, load_spec
+from scaffoldlang.cli.options import (
+    add_json_option,
+    add_ray_option,
+    add_spec_options,
+    load_marks,
+    load_spec,
+    spec_names,
+)
 from scaffoldlang.cli.results import add_pictures_option, print_results
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.conversation.vote import vote
@@ -78,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
 
 def load_arms(args: argparse.Namespace) -> list[Arm]:
     """A `--set` goes to the specs that have its block, so `dots.rows=4` puts no dots on `plain`."""
-    votes = [[text] if os.path.isfile(text) else list(map(str.strip, text.split(","))) for text in args.vote]  # noqa: PTH113
+    votes = list(map(spec_names, args.vote))
     specs = {name: load(name) for name in chain(args.specs, *votes)}
     owners = [[name for name, spec in specs.items() if _has(spec, change)] for change in args.set]
     for change, has in zip(args.set, owners, strict=True):
@@ -93,7 +99,7 @@ def load_arms(args: argparse.Namespace) -> list[Arm]:
         [*(specs[name] for name in args.specs), *(vote(specs[n] for n in names) for names in votes)]
     )
     marks = load_marks(args)
-    return [arm if marks is None else arm.with_marks(marks) for arm in arms]
+    return [arm.with_marks(marks) for arm in arms]
 
 
 def _has(spec: Spec, change: str) -> bool:

@@ -5,7 +5,14 @@ import sys
 
 from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
 from scaffoldlang.cli.model_options import add_model_options, load_model
-from scaffoldlang.cli.options import add_json_option, add_ray_option, add_spec_options, load_marks, load_spec
+from scaffoldlang.cli.options import (
+    add_json_option,
+    add_ray_option,
+    add_spec_options,
+    load_marks,
+    load_spec,
+    spec_names,
+)
 from scaffoldlang.cli.results import add_pictures_option, print_results
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.search.split import HOLDOUT
@@ -28,6 +35,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         required=True,
         metavar="CALLS",
         help="the most calls, to the model and the judge",
+    )
+    parser.add_argument(
+        "--against",
+        action="extend",
+        type=spec_names,
+        default=[],
+        metavar="SPEC,SPEC...",
+        help="rivals: they do not race, and the winner is tested against them as well as against plain",
     )
     parser.add_argument(
         "--holdout",
@@ -58,6 +73,7 @@ def run(args: argparse.Namespace) -> int:
             load_model(args),
             args.budget,
             args.out,
+            against=args.against,
             holdout=args.holdout,
             common=_common(args.set),
             marks=load_marks(args),
@@ -79,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _common(changes: list[str]) -> dict[str, str]:
-    """One value for a key of `canvas` or `answer` is no scaffold, so `plain` and `cot` get it too."""
+    """One value for a key of `canvas` or `answer` is no scaffold, so all competitors get it."""
     from scaffoldlang.compiler.spec import load
 
     pairs = [(key.strip(), value) for key, _, value in (change.partition("=") for change in changes)]

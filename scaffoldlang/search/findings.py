@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.evaluation.run.results import ArmResult
 from scaffoldlang.evaluation.statistics import Interval, Verdict
+from scaffoldlang.report.exports import Titled
 from scaffoldlang.report.results import Results
-from scaffoldlang.report.table import arm_table, counted, headline, points, span, text_table
+from scaffoldlang.report.table import Table, arm_table, counted, headline, p_value, points, span, text_table
+from scaffoldlang.search.rivals import Rival
 from scaffoldlang.search.screen import Drop
 
 _LEADERS = 10
@@ -32,6 +34,8 @@ class Findings(Results):
 
     best: Spec
     space: Spec
+    rivals: list[Rival]
+    """The winner against each spec of `against`."""
     standings: list[Standing]
     """Every variant that raced, the winner first. Their scores in the race flatter the leaders."""
     dropped: list[Drop]
@@ -44,7 +48,7 @@ class Findings(Results):
 
     @property
     def winner(self) -> ArmResult:
-        return self.arms[-1]
+        return self.arms[-1 - len(self.rivals)]
 
     @property
     def verdict(self) -> Verdict:
@@ -65,13 +69,40 @@ class Findings(Results):
 
     @property
     def conclusion(self) -> str:
-        if len(self.arms) == 1:
+        if self.winner is self.arms[0]:
             return "No variant did better than plain in the race, so the best scaffold found is none."
-        effect = f"{points(self.delta, signed=True)} points of {headline(self.comparison)}"
+        return f"Against plain on {counted(self.winner.n, 'held-out item')}: {self._effect_text(self)}"
+
+    @property
+    def best_rival(self) -> Rival | None:
+        """By its score in the test."""
+        best = max if self.comparison.task.higher_is_better else min
+        return best(self.rivals, key=lambda rival: rival.value, default=None)
+
+    @property
+    def rivalry(self) -> str:
+        """The conclusion about the rivals, if there are any."""
+        rival = self.best_rival
+        return f"Against the best rival, {rival.name}: {self._effect_text(rival)}" if rival else ""
+
+    def _effect_text(self, effect: "Findings | Rival") -> str:
         return (
-            f"Against plain on {counted(self.winner.n, 'held-out item')}: {effect}"
-            f" (95% interval {span(self.interval, signed=True)}); {self.verdict}."
+            f"{points(effect.delta, signed=True)} points of {headline(self.comparison)}"
+            f" (95% interval {span(effect.interval, signed=True)}); {effect.verdict}."
         )
+
+    @property
+    def rival_table(self) -> Table:
+        table = [["rival", headline(self.comparison), "winner's delta", "95% interval", "p", "verdict"]]
+        for name, value, delta, interval, p, _, verdict in self.rivals:
+            gain = points(delta, signed=True), span(interval, signed=True)
+            table.append([name, points(value), *gain, p_value(p), verdict])
+        return table
+
+    @property
+    def tables(self) -> list[Titled]:
+        arms, *ablation = super().tables
+        return [arms, *[(self.rivalry, self.rival_table)] * bool(self.rivals), *ablation]
 
     @property
     def course(self) -> str:
@@ -89,6 +120,8 @@ class Findings(Results):
             notes.append("lost calls or a judge's second tries used up the budget, so the test was cut short")
         if self.verdict == "hurts":
             notes.append("the winner did worse than plain on the held-out items; use plain")
+        if better := [f"`{rival.name}`" for rival in self.rivals if rival.verdict == "hurts"]:
+            notes.append(f"the winner did worse than {', '.join(better)} on the held-out items")
         return notes
 
     def to_json(self) -> dict[str, Any]:
@@ -100,6 +133,8 @@ class Findings(Results):
             "delta": self.delta,
             "interval": self.interval,
             "p": self.p,
+            "rivals": [rival._asdict() for rival in self.rivals],
+            "best_rival": self.best_rival and self.best_rival.name,
             "budget": self.budget,
             "total_calls": self.total_calls,
             "variants": self.space.variant_count,
@@ -114,5 +149,6 @@ class Findings(Results):
         return self.standings[:_LEADERS]
 
     def __repr__(self) -> str:
-        table = text_table(arm_table(self.comparison))
-        return f"{self.course}\n{self.conclusion}\n\n{table}\n\n{self.best}".rstrip()
+        parts = [f"{self.course}\n{self.conclusion}", text_table(arm_table(self.comparison))]
+        parts += [self.rivalry, text_table(self.rival_table)] if self.rivals else []
+        return "\n\n".join([*parts, str(self.best)]).rstrip()

@@ -70,10 +70,9 @@ def _admit(test: RunFolder, manifest: Manifest, stored: dict[str, Any], terms: d
         begun = any(key in race for key in race.records)
         conflict = race.manifest and race.manifest.conflict(manifest)
     for name, value in terms.items():
-        if stored.get(name) != value:
-            conflict = (
-                f"its {name} {f'is {stored.get(name)}' if isinstance(value, int | float) else 'differs'}"
-            )
+        if (old := stored.get(name)) != value:
+            differs = "differ" if name == "rivals" else "differs"
+            conflict = f"its {name} {f'is {old}' if isinstance(value, int | float) else differs}"
     if conflict and (begun or test.manifest):
         raise InputError(f"{test.path} holds a different search: {conflict}; {_ELSEWHERE}")
     if not (begun or test.manifest):

@@ -1,9 +1,7 @@
 """`sl.search`: hold clusters out, race the variants on the rest, and test the winner once."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +10,6 @@ from typing import Any
 from scaffoldlang.backends import registry
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.registry import Model
-from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.conversation.blocking import run_blocking
 from scaffoldlang.conversation.budget import BudgetSpentError
 from scaffoldlang.conversation.cache import CacheSetting
@@ -33,9 +30,10 @@ from scaffoldlang.report.pictures import Studio
 from scaffoldlang.report.publish import compare, publish
 from scaffoldlang.report.run import MAX_CONCURRENCY, Location, check_whole, spent_by
 from scaffoldlang.search.contest import Contest
-from scaffoldlang.search.entrants import COT, PLAIN, Entrants
+from scaffoldlang.search.entrants import PLAIN, Entrants, SpecSource
 from scaffoldlang.search.findings import Findings, Standing
 from scaffoldlang.search.folder import BEST, SearchFolder
+from scaffoldlang.search.rivals import weigh_rivals
 from scaffoldlang.search.screen import Drop
 from scaffoldlang.search.split import HOLDOUT, affordable, split
 from scaffoldlang.search.track import Track
@@ -44,12 +42,13 @@ MAX_BUDGET = 10_000_000
 
 
 def search(
-    space: Spec | str | os.PathLike[str],
+    space: SpecSource,
     data: Data,
     model: Model,
     budget: int,
     out: Location | None = None,
     *,
+    against: SpecSource | Iterable[SpecSource] = (),
     holdout: float = HOLDOUT,
     common: Mapping[str, Any] | None = None,
     marks: Sequence[Region] | None = None,
@@ -70,37 +69,41 @@ def search(
 ) -> Findings:
     """Looks for the best variant of `space`, or `plain` or `cot`, in at most `budget` calls.
 
-    A share `holdout` of the clusters is set aside first, and the winner is compared with `plain` on those.
-    `common` holds settings for all competitors, such as `{"canvas.max_side": 768}`. The folder `out` gets
-    `best.scaf` and the report, and a search that is there already is resumed. The rest is as in `run`.
+    A share `holdout` of the clusters is set aside first, and the winner is compared with `plain` on those,
+    and with each spec in `against`; these do not race. `common` holds settings for all competitors, such as
+    `{"canvas.max_side": 768}`. The folder `out` gets `best.scaf` and the report, and a search that is there
+    already is resumed. The rest is as in `run`.
     """
     check_whole("budget", budget or 0, 1, MAX_BUDGET)
     check_whole("concurrency", concurrency, 1, MAX_CONCURRENCY)
     check_whole("pictures", pictures, 0)
     if not (isinstance(holdout, float) and 0 < holdout < 1):
         raise InputError(f"`holdout` is a share between 0 and 1, not {holdout!r}")
-    entrants, backend = Entrants(load(space), common or {}, marks), registry.model(model)
+    entrants, backend = Entrants(space, against, common or {}, marks), registry.model(model)
     judging = None if judge is None else registry.model(judge)
     options = TaskOptions(seed, answer_type, bool(judging), score, Path(synonyms) if synonyms else None, bem)
     dataset = load_for(entrants.typical(), data, task, options, images=images, columns=columns, where=where)
 
     clusters = dataset.clusters
     order = shuffled(clusters, seed)
-    sizes, besides = [len(clusters[name]) for name in order], 1 + 2 * bool(judging)  # `plain`, and the judge
+    sizes, rivals = [len(clusters[name]) for name in order], entrants.rivals
+    # What an item of the test costs besides the winner's calls: `plain`, the rivals, and the judge for all.
+    besides = 1 + sum(arm.calls for arm in rivals) + (2 + len(rivals)) * bool(judging)
     parts = split(sizes, int(budget), (besides + 1, besides + entrants.most_calls), holdout)
 
     def testing(winner: int) -> Study:
         """A winner that zooms may be tested on fewer of the held-out clusters than one that does not."""
         count = affordable(sizes[: parts.held], besides + entrants.arm(winner).calls, parts.test_calls)
         held = dataset.select(item for name in order[:count] for item in clusters[name])
-        best = entrants.arm(winner) if winner == COT else replace(entrants.arm(winner), name="best")
-        arms = [entrants.arm(PLAIN), *[best] * (winner != PLAIN)]
-        return Study(arms, held, len(dataset), backend, judging, seed, 1)
+        return Study(entrants.tested(winner), held, len(dataset), backend, judging, seed, 1)
 
     study = testing(PLAIN)
+    if rivals:
+        study.plan(None, save=False)  # one that cannot be used must not be found out after the race
     scoring = study.manifest.task.model_dump(mode="json")
     terms: dict[str, Any] = {"space": str(entrants.space), "data": dataset.digest, "scoring": scoring}
     terms |= {"budget": int(budget), "holdout": holdout}
+    terms["rivals"] = [[arm.name, arm.text] for arm in rivals]
 
     with ExitStack() as closing:
         path = out or closing.enter_context(TemporaryDirectory())
@@ -128,13 +131,15 @@ def search(
 
         results = compare(scored, grader := scored.grader, spent_by(asking, grading))
         arms = [(entrants.arm(number), items) for number, items in finish["standings"]]
+        comparison, weighed = weigh_rivals(results.comparison, len(rivals), seed)
         findings = Findings(
             results.manifest,
-            results.comparison,
+            comparison,
             results.spent,
             folder.test.path if out else None,
             best=entrants.spec(winner),
             space=entrants.space,
+            rivals=weighed,
             standings=[Standing(arm.name, dict(arm.variant), items) for arm, items in arms],
             dropped=[Drop(*drop) for drop in finish["dropped"]],
             rounds=finish["rounds"],

@@ -36,9 +36,10 @@ def split(
     test_calls = max(dearest * sizes[0], min(dearest * sum(sizes[:held]), int(holdout * budget)))
     race_calls = budget - test_calls - min(_MOST_SPARE, -(-budget // _SPARE_SHARE))
     if race_calls < (least := 3 * cheapest * max(sizes[held : held + 8])):
+        enough = int(1.5 * (least + dearest * sizes[0]) / (1 - holdout)) + 1
         raise InputError(
-            f"a budget of {budget:,} calls cannot pay for one round and a test; this data needs at least"
-            f" {2 * (least + test_calls):,}, and some hundreds to learn much"
+            f"a budget of {budget:,} calls cannot pay for one round and a test; this search needs at least"
+            f" {enough:,}, and some hundreds to learn much"
         )
     return Split(held, min(len(sizes) - held, race_calls // 2), test_calls, race_calls)
 

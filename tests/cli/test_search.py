@@ -47,6 +47,18 @@ def test_search_prints_the_winner_and_its_verdict(scaffoldc, tmp_path):
     assert scaffoldc("run", "plain", "out/best.scaf", "-o", "again")[0] == 0
 
 
+def test_rivals_get_the_common_settings_and_a_table(scaffoldc):
+    words = "search", "space.scaf", "-o", "out", "--budget", "120", "--set", "canvas.max_side=200"
+    status, out, _ = scaffoldc(*words, "--against", "grounding_grid, cot", "--against", "plain,cot")
+    assert (status, scaffoldc.sizes) == (0, {(200, 150)})
+    assert "Against the best rival, grounding_grid: +100.0 points of accuracy" in out
+    assert [line.split()[0] for line in out.split("\n\n")[3].splitlines()] == [
+        "rival",
+        "grounding_grid",
+        "cot",
+    ]
+
+
 def test_the_general_space_needs_only_data(scaffoldc):
     status, out, _ = scaffoldc("search", "general", "-o", "out", "--budget", "40", "--json")
     assert (status, json.loads(out)["raced"] > 5) == (0, True)

@@ -218,6 +218,7 @@ def test_a_score_function_decides_the_winner():
     [
         ({"budget": 90}, "its budget is 80"),
         ({"seed": 1}, "its seed is 0"),
+        ({"against": "viser"}, "its rivals differ"),
         ({"space": SPACE.set({"grid.rows": 2})}, "its space differs"),
         ({"data": items(21)}, "its data differs"),
         ({"model": Known(Model())}, "it has model = a function"),

@@ -71,8 +71,10 @@ class Arm:
         answer_type = next((voter.answer_type for voter in voters if voter.answer_type), None)
         return cls(vote.name, {}, str(vote), vote.compile, sum(voter.calls for voter in voters), answer_type)
 
-    def with_marks(self, marks: Sequence[Region]) -> "Arm":
+    def with_marks(self, marks: Sequence[Region] | None) -> "Arm":
         """The same arm, with these regions for the items that bring none of their own."""
+        if marks is None:
+            return self
 
         def compile_marked(*arguments: Any, **options: Any) -> Conversation:
             own = options.pop("marks")

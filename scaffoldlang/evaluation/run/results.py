@@ -8,7 +8,7 @@ from typing import Any
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.message import Usage
 from scaffoldlang.evaluation.run.grading import Outcome
-from scaffoldlang.evaluation.statistics import Interval, Verdict, compare_on
+from scaffoldlang.evaluation.statistics import Effect, Interval, Verdict, compare_on
 from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
 
 STATUSES = ("ok", "unparsed", "refused", "truncated")
@@ -95,7 +95,7 @@ def compare_arms(
     counts = [[tally.counts(task, cluster) for cluster in clusters] for tally in tallies]
     results = []
     for arm, (name, estimate) in enumerate(zip(arms, compare_on(task, counts, seed=seed), strict=True)):
-        effect, tally = estimate.effect, tallies[arm]
+        tally = tallies[arm]
         gains = [each[arm] - each[0] for each in scores.values()]
         result = ArmResult(
             name=name,
@@ -104,11 +104,7 @@ def compare_arms(
             metrics={key: float(value) for key, value in task.metrics(_sum(counts[arm])).items()},
             value=estimate.value,
             value_interval=estimate.interval,
-            delta=effect.delta if effect else None,
-            interval=effect.interval if effect else None,
-            p=effect.p if effect else None,
-            p_uncorrected=effect.p_uncorrected if effect else None,
-            verdict=effect.verdict if effect else None,
+            **effect_fields(estimate.effect),
             fixed=sum(change(gain) == "fixed" for gain in gains),
             broke=sum(change(gain) == "broke" for gain in gains),
             statuses={status: tally.sums[status] for status in STATUSES},
@@ -118,6 +114,12 @@ def compare_arms(
         )
         results.append(result)
     return Comparison(task, results, clusters, counts, scores, excluded)
+
+
+def effect_fields(effect: Effect | None) -> dict[str, Any]:
+    """As an `ArmResult` holds them."""
+    names = "delta", "interval", "p", "p_uncorrected", "verdict"
+    return {name: effect and getattr(effect, name) for name in names}
 
 
 def change(gain: float) -> str:
