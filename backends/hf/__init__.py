@@ -1,1 +1,1 @@
-"""Local models on transformers and torch. Only `backend` and `settings` import without them."""
+"""Local models on transformers and torch. Importing `backend` imports neither."""

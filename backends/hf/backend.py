@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.memo import Facts, remembered
 from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.backends.hf.versions import current_version
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.message import Reply, Request
 from scaffoldlang.core.profile import Profile
@@ -42,7 +44,8 @@ class HFBackend(Backend):
         self._given, self._settings = settings, Settings.read(settings)
         # Two batches, so that the next is ready when this one ends.
         self.concurrency = self._settings.concurrency or 2 * self._settings.batch_size
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._version = ""
         self._checkpoint: Checkpoint | None = None
         self._engine: Engine | None = None
         self._waiting: deque[Call] = deque()
@@ -53,23 +56,37 @@ class HFBackend(Backend):
         return partial(type(self), self.name, **self._given), ()
 
     @property
+    def version(self) -> str:
+        """Is looked up once, so that the identity and the weights are of one state."""
+        with self._lock:
+            self._version = self._version or current_version(self.name, self._settings.revision)
+            return self._version
+
+    @property
     def checkpoint(self) -> "Checkpoint":
         """Reads the processor, but not the weights."""
         from scaffoldlang.backends.hf.checkpoint import Checkpoint
 
         with self._lock:
-            self._checkpoint = self._checkpoint or Checkpoint(self.name, self._settings)
+            self._checkpoint = self._checkpoint or Checkpoint(self.name, self.version, self._settings)
             return self._checkpoint
 
     @property
     def identity(self) -> Mapping[str, Any]:
-        return self.checkpoint.identity
+        return self._facts.identity
 
     @cached_property
     def profile(self) -> Profile:
-        from scaffoldlang.backends.hf.profiles import read_profile
+        return self._settings.profile_or(self._facts.profile)
 
-        return self._settings.profile_or(read_profile(self.checkpoint))
+    @cached_property
+    def _facts(self) -> Facts:
+        def read() -> Facts:
+            from scaffoldlang.backends.hf.profiles import read_profile
+
+            return Facts(self.checkpoint.identity, read_profile(self.checkpoint))
+
+        return remembered(self.name, self.version, self._settings, read)
 
     async def complete(self, request: Request) -> Reply:
         call = Call(request)

@@ -1,8 +1,6 @@
 """A checkpoint on the Hub or in a folder: its processor at once, its weights on first use."""
 
-import hashlib
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,28 +9,24 @@ from typing import Any
 
 import transformers
 from PIL import Image
-from transformers.utils.hub import cached_file
 
 from scaffoldlang.backends.hf import hardware
 from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.backends.hf.versions import stamp
 from scaffoldlang.core.errors import InputError, ScaffoldError
-
-_MODEL_FILES = (".bin", ".jinja", ".json", ".model", ".py", ".safetensors", ".tiktoken", ".txt")
 
 
 class Checkpoint:
     """Neither the model nor its tokenizer may be used by two threads at once."""
 
-    def __init__(self, name: str, settings: Settings) -> None:
-        self.name, self.settings = name, settings
+    def __init__(self, name: str, version: str, settings: Settings) -> None:
+        self.name, self.version, self.settings = name, version, settings
         self.device = hardware.choose_device(settings.device)
         self._folder = Path(name) if Path(name).is_dir() else None
         self._source: dict[str, Any] = {"trust_remote_code": settings.trust_remote_code}
+        if not self._folder:
+            self._source["revision"] = version  # the branch may move before the weights are read
         with self._loading():
-            self.version = self._version()
-            """The commit, or a digest of the folder's file stamps."""
-            if not self._folder:
-                self._source["revision"] = self.version  # the branch may move before the weights are read
             self.config: Any = transformers.AutoConfig.from_pretrained(name, **self._source)
             self.processor: Any = transformers.AutoProcessor.from_pretrained(name, **self._source)  # type: ignore[no-untyped-call]
         if not (hasattr(self.processor, "image_processor") and hasattr(self.processor, "tokenizer")):
@@ -67,7 +61,7 @@ class Checkpoint:
     @cached_property
     def model(self) -> Any:
         with self._loading():
-            if self._folder and self._version() != self.version:
+            if self._folder and stamp(self._folder) != self.version:
                 raise ScaffoldError(f"the files of `{self.name}` changed while it was in use; start again")
             loaded: Any = transformers.AutoModelForImageTextToText.from_pretrained(
                 self.name,
@@ -95,9 +89,6 @@ class Checkpoint:
 
     def _check_image_settings(self) -> None:
         settings, given = self.image_settings, ", ".join(f"`{key}`" for key in self.image_settings)
-        for key, value in settings.items():
-            if key.startswith("do_") and not isinstance(value, bool):
-                raise InputError(f"`{key}` must be true or false, not {value!r}")
         try:
             # Qwen's processor takes its two areas as one `size` when it is called.
             for area, edge in (("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge")):
@@ -107,18 +98,6 @@ class Checkpoint:
         except Exception as error:
             reason = " ".join(str(error).split())
             raise InputError(f"the processor of `{self.name}` refuses {given}: {reason}") from error
-
-    def _version(self) -> str:
-        if self._folder:
-            if not (self._folder / "config.json").is_file():
-                raise InputError(f"the folder `{self.name}` holds no model: it has no config.json")
-            files = sorted(path for path in self._folder.iterdir() if path.suffix in _MODEL_FILES)
-            stats = [(path.name, path.stat()) for path in files]
-            stamps = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
-            return hashlib.sha256(json.dumps(stamps).encode()).hexdigest()
-        if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", self.name):
-            raise InputError(f"`{self.name}` is neither a folder nor a name on the Hugging Face Hub")
-        return Path(str(cached_file(self.name, "config.json", revision=self.settings.revision))).parent.name
 
     @contextmanager
     def _loading(self) -> Iterator[None]:

@@ -59,10 +59,12 @@ class Settings(CommonSettings):
         """The settings of the image processor, and those of `generate` with the defaults filled in."""
         extra = self.model_extra or {}
         known = [key for key in (*image_keys, *generation_keys) if key not in _RESERVED and key[0] != "_"]
-        for key in extra:
+        for key, value in extra.items():
             if key not in known:
                 hint = suggest(key, [*type(self).model_fields, *known])
                 raise InputError(f"this model has no setting `{key}`; {hint}")
+            if key.startswith("do_") and not isinstance(value, bool):
+                raise InputError(f"`{key}` must be true or false, not {value!r}")
         image = {key: value for key, value in extra.items() if key in image_keys}
         return image, _generation({key: value for key, value in extra.items() if key not in image})
 
@@ -74,8 +76,6 @@ def _generation(given: dict[str, Any]) -> dict[str, Any]:
     if type(limit := settings["max_new_tokens"]) is not int or limit < 1:
         raise InputError(f"`max_new_tokens` must be a whole number above zero, not {limit!r}")
     for key in given:
-        if key.startswith("do_") and not isinstance(given[key], bool):
-            raise InputError(f"`{key}` must be true or false, not {given[key]!r}")
         if key in ("temperature", "repetition_penalty") and isinstance(given[key], int):
             settings[key] = float(given[key])  # transformers refuses a whole number
     return {key: value for key, value in settings.items() if sample or key not in _SAMPLING}

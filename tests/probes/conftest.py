@@ -1,6 +1,6 @@
 import pytest
 
-from tests.backends.hf.conftest import tiny  # noqa: F401 (a fixture)
+from tests.backends.hf.conftest import own_memos, tiny  # noqa: F401 (fixtures)
 
 
 @pytest.fixture

@@ -1,6 +1,15 @@
 from functools import cache
+from importlib.util import find_spec
 
 import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_memos(tmp_path_factory, monkeypatch):
+    folder = str(tmp_path_factory.mktemp("memos"))
+    monkeypatch.setenv("HF_ASSETS_CACHE", folder)
+    if find_spec("huggingface_hub"):
+        monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", folder)
 
 
 @pytest.fixture(scope="session")

@@ -132,6 +132,33 @@ def test_identity_follows_all_that_changes_replies(folder):
         complete_all(early, [ask("Hello.")])
 
 
+def test_another_process_learns_identity_and_profile_without_torch(folder):
+    backend = HFBackend(folder, dtype="float32", temperature=1)
+    expected = f"{backend.checkpoint.identity} {backend.profile} False"
+    code = (
+        "import sys, scaffoldlang as sl; m = sl.model('hf:' + sys.argv[1], dtype='float32', temperature=1);"
+        "print(m.identity, m.profile, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, folder], text=True).strip() == expected
+
+
+def test_a_remembered_identity_follows_the_hardware(folder, monkeypatch):
+    for fast_in_16_bits, dtype in [(True, "bfloat16"), (False, "float32")]:
+        monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda found=fast_in_16_bits: found)
+        assert HFBackend(folder, device="cpu").identity["dtype"] == dtype
+
+
+def test_a_damaged_or_unwritable_memo_changes_nothing(folder, monkeypatch):
+    from huggingface_hub import constants
+
+    identity = HFBackend(folder).identity
+    (memo,) = Path(constants.HF_ASSETS_CACHE).rglob("*.json")
+    memo.write_text("[{")
+    assert HFBackend(folder).identity == identity
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(memo))
+    assert HFBackend(folder).identity == identity
+
+
 @pytest.mark.parametrize(
     ("family", "token"),
     [
