@@ -11,12 +11,16 @@ from typing import Any
 from scaffoldlang.authoring.review import review
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
+from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.geometry import tidy
 from scaffoldlang.core.profile import Profile
+from scaffoldlang.renderers.raster import overlay
 
 _MAX_EXACT_PIXELS = 2_100_000
 """Up to this, an overlay goes to the browser as BMP (PNG takes 20 times as long); above it, as JPEG."""
+_MAX_SIDE = 4096
+"""No screen shows more, and a browser needs 200 MB to hold 50 megapixels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +57,12 @@ class Card:
 
     def picture(self, frame: int) -> tuple[bytes, str]:
         """The overlay as a file, and its media type."""
-        pixels = max(math.prod(each.size) for each in self.out.scene.frames)
-        file_format = "bmp" if pixels <= _MAX_EXACT_PIXELS else "jpeg"
-        return self.out.encode(file_format, frame), f"image/{file_format}"
+        frames = self.out.scene.frames
+        file_format = "bmp" if max(math.prod(each.size) for each in frames) <= _MAX_EXACT_PIXELS else "jpeg"
+        image = overlay(frames[frame])
+        if max(image.size) > _MAX_SIDE:
+            image = image.reduce(math.ceil(max(image.size) / _MAX_SIDE))
+        return encode(image, file_format), f"image/{file_format}"
 
     def review(self) -> dict[str, Any]:
         found = review(self.variant, self.out, self.profile)

@@ -30,8 +30,6 @@ class Cursor:
     """The word, string or comment that the cursor is in or right after. Empty if there is none."""
     kind: str = ""
     """The type of that token."""
-    listed: bool = False
-    """It is inside a list."""
     leads: bool = False
     """Nothing of its entry comes before it."""
 
@@ -65,7 +63,7 @@ def cursor_at(text: str, offset: int) -> Cursor:
             key = entry[0] if entry[:1] == ["extends"] or entry[1:2] == [":"] else None
             here = (start <= offset and is_word) or start < offset
             span = (start, min(end, len(text)), kind) if here else (offset, offset, "")
-            cursor = Cursor(text, offset, scopes[-1], key, *span, listed=lists > 0, leads=not entry)
+            cursor = Cursor(text, offset, scopes[-1], key, *span, leads=not entry)
         # The rest is read too, for the entries that follow the cursor in its scope.
         if word == "{":
             scopes.append(Scope(entry[0] if entry else "?"))

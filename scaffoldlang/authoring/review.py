@@ -11,7 +11,7 @@ from scaffoldlang.authoring.trial import layer_of, templates_of
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.resolve import place_of
 from scaffoldlang.compiler.spec import Spec
-from scaffoldlang.core.errors import Diagnostic
+from scaffoldlang.core.errors import Diagnostic, Span
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.scene import Frame
 from scaffoldlang.language.document import Layer
@@ -30,15 +30,17 @@ _MOST_MENTIONS = 20
 
 class Finding(NamedTuple):
     code: Literal["small", "contrast", "hidden", "undrawn"]
-    diagnostic: Diagnostic
+    message: str
+    span: Span | None
+    hint: str
 
     def __str__(self) -> str:
-        return str(self.diagnostic).replace("error: ", "warning: ", 1)
+        return str(Diagnostic(self.message, self.span, self.hint, "warning"))
 
     def to_json(self) -> dict[str, Any]:
-        span = self.diagnostic.span
+        span = self.span
         place = {"file": span.source.name, "line": span.line, "column": span.column} if span else {}
-        return {"code": self.code, "message": self.diagnostic.message, "hint": self.diagnostic.hint, **place}
+        return {"code": self.code, "message": self.message, "hint": self.hint, **place}
 
 
 class Figures(NamedTuple):
@@ -107,7 +109,7 @@ def _small(mark: Mark, font: int, frame: Frame, profile: Profile, layer: Layer) 
         hint = "marks are drawn after resizing if you set `canvas.max_side`, or name a known model with `-m`"
     else:
         return
-    yield Finding("small", Diagnostic(message, place_of(layer, mark.kind, "font_size"), hint))
+    yield Finding("small", message, place_of(layer, mark.kind, "font_size"), hint)
 
 
 def _weak(mark: Mark, labels: list[visibility.Label], layer: Layer) -> Iterator[Finding]:
@@ -119,23 +121,22 @@ def _weak(mark: Mark, labels: list[visibility.Label], layer: Layer) -> Iterator[
         )
         ways = ["`color: auto`"] * (mark.color != "auto") + ["`plate: true`"] * (mark.plate is not True)
         hint = f"set {' or '.join(ways or ['`casing: false`'])}"
-        yield Finding("contrast", Diagnostic(message, place_of(layer, mark.kind, "color"), hint))
+        yield Finding("contrast", message, place_of(layer, mark.kind, "color"), hint)
 
 
 def _faint(frame: Frame, marks: tuple[Mark, ...], layer: Layer) -> Iterator[Finding]:
-    ratios = visibility.stroke_contrasts(frame)
-    if len(ratios) and (share := (ratios < MIN_STROKE_CONTRAST).mean()) > MAX_FAINT_STROKES:
+    if (share := visibility.faint_share(frame, MIN_STROKE_CONTRAST)) > MAX_FAINT_STROKES:
         message = f"weak contrast (under {MIN_STROKE_CONTRAST}:1) along {share:.0%} of the lines and dots"
         blamed = max(marks, key=lambda mark: mark.color != "auto")
         hint = "raise `opacity`" if getattr(blamed, "opacity", 1) < 0.5 else "set `casing: true`"
-        yield Finding("contrast", Diagnostic(message, place_of(layer, blamed.kind, "color"), hint))
+        yield Finding("contrast", message, place_of(layer, blamed.kind, "color"), hint)
 
 
 def _hiding(hidden: float, marks: tuple[Mark, ...], layer: Layer) -> Iterator[Finding]:
     if hidden > MAX_HIDDEN:
         message = f"{hidden:.0%} of the picture is hidden by the marks"
         hint = "use fewer marks, shorter or smaller labels, or thinner lines"
-        yield Finding("hidden", Diagnostic(message, place_of(layer, marks[0].kind, ""), hint))
+        yield Finding("hidden", message, place_of(layer, marks[0].kind, ""), hint)
 
 
 def _undrawn(variant: Spec, out: Compiled) -> Iterator[Finding]:
@@ -146,9 +147,7 @@ def _undrawn(variant: Spec, out: Compiled) -> Iterator[Finding]:
         hint = f"the labels are {names}; `{{{{ {kind}.labels }}}}` always names those that are drawn"
     spans = (span for value in templates_of(variant) for span in undrawn_labels(value.span, out))
     for span in islice(spans, _MOST_MENTIONS):
-        yield Finding(
-            "undrawn", Diagnostic(f"the prompt names `{span.text}`, which is not drawn", span, hint)
-        )
+        yield Finding("undrawn", f"the prompt names `{span.text}`, which is not drawn", span, hint)
 
 
 def _some(names: list[str]) -> str:

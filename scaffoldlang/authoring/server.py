@@ -11,7 +11,7 @@ from socketserver import TCPServer
 from typing import Any
 
 from scaffoldlang.authoring.preview import Preview
-from scaffoldlang.core.errors import InputError, ScaffoldError
+from scaffoldlang.core.errors import InputError
 
 MAX_BODY = 2_000_000
 _PAGE = {
@@ -90,11 +90,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.NOT_FOUND)
         elif found[2] == "review":
             self._send_json(card.review())
+        elif int(found[2]) < len(card.out.scene.frames):
+            self._send(*card.picture(int(found[2])))
         else:
-            try:
-                self._send(*card.picture(int(found[2])))
-            except ScaffoldError as error:
-                self.send_error(HTTPStatus.NOT_FOUND, explain=str(error))
+            self.send_error(HTTPStatus.NOT_FOUND)
 
     def do_POST(self) -> None:
         preview = self.server.preview

@@ -3,19 +3,18 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from random import Random
 
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import SpecError
 
 _MOST_CHECKED = 1000
-_PRIME = 999_999_999_989
 
 
 def spread(space: Spec, most: int) -> Iterator[Spec]:
     """All variants in order; or, if there are more than `most`, that many from all over the space."""
-    total = space.variant_count
-    stride = 1 if total <= most else _PRIME
-    return (space.variant_at(step * stride % total) for step in range(min(total, most)))
+    every = range(space.variant_count)
+    return map(space.variant_at, every if len(every) <= most else Random(0).sample(every, most))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,14 @@ from PIL import Image
 
 from scaffoldlang.core.font import measure
 from scaffoldlang.core.scene import Anchor, Frame
-from scaffoldlang.core.shapes import WHITE, Area, Shape, Text
+from scaffoldlang.core.shapes import Area, Rgb, Shape, Text
 from scaffoldlang.renderers.raster import draw
 
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 _SQUARE = 6
 """Lines and dots are judged over 3 x 3 squares of this side, so that their outlines count."""
+_STRIP_PIXELS = 500_000
 
 
 class Label(NamedTuple):
@@ -29,54 +30,63 @@ class Label(NamedTuple):
 
 def contrast(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     """WCAG's ratio, from 1 to 21, of sRGB colours along the last axis."""
-    one, other = (_LINEAR[colors] @ (0.2126, 0.7152, 0.0722) + 0.05 for colors in (first, second))
+    one, other = (_LINEAR.take(colors) @ (0.2126, 0.7152, 0.0722) + 0.05 for colors in (first, second))
     ratios: NDArray[Any] = np.maximum(one, other) / np.minimum(one, other)
     return ratios
 
 
 def _coverage(size: tuple[int, int], shapes: Iterable[Shape]) -> Image.Image:
     """How opaque the shapes are at each pixel."""
-    return draw(Image.new("RGB", size), (shape._replace(color=WHITE) for shape in shapes)).getchannel(0)
+    full = cast("Rgb", 255)  # one channel takes a quarter of the memory
+    return draw(Image.new("L", size), (shape._replace(color=full) for shape in shapes))
 
 
 def hidden_share(frame: Frame) -> float:
     """Of the picture, without its margins. A half-transparent pixel counts half."""
-    return float(np.asarray(_coverage(frame.size, frame.shapes).crop(frame.view.pixels())).mean() / 255)
+    counts = _coverage(frame.size, frame.shapes).crop(frame.view.pixels()).histogram()
+    return float(np.average(np.arange(256), weights=counts) / 255)
 
 
 def labels(frame: Frame) -> list[Label]:
     texts = [shape for shape in frame.shapes if isinstance(shape, Text) and not shape.spread]
     behind = draw(frame.prepared.image, (s for s in frame.shapes if not isinstance(s, Text) or s.spread))
     anchors = [anchor for anchor in frame.anchors if anchor.label_box]
-    owners = Image.new("I", frame.size, -1)
-    for index, anchor in enumerate(anchors):
-        assert anchor.label_box
-        owners.paste(index, anchor.label_box.pixels())
+    x0, y0, x1, y1 = np.reshape(_label_boxes(frame), (-1, 4)).T.copy()
     found: dict[int, Label] = {}
     for text in texts:
         width, height, *_ = measure(text.text, text.size)
         ink = np.asarray(_coverage((width, height), [text._replace(x=0, y=0)]))
-        owner = np.asarray(owners.crop((text.x, text.y, text.x + 1, text.y + 1))).item()
-        if owner >= 0 and ink.any():
+        owners = np.flatnonzero((x0 <= text.x) & (text.x < x1) & (y0 <= text.y) & (text.y < y1))
+        if len(owners) and ink.any():
             under = np.asarray(behind.crop((text.x, text.y, text.x + width, text.y + height)))
             ratios = contrast(under[ink >= ink.max() / 2], np.array(text.color))
-            found[owner] = Label(anchors[owner], text.size, float(np.quantile(ratios, 1 / 3)))
+            found[owners[-1]] = Label(anchors[owners[-1]], text.size, float(np.quantile(ratios, 1 / 3)))
     return [found[index] for index in sorted(found)]
 
 
-def stroke_contrasts(frame: Frame) -> NDArray[Any]:
-    """For each pixel of the lines and dots, their best contrast with the picture nearby."""
+def _label_boxes(frame: Frame) -> list[tuple[int, int, int, int]]:
+    return [anchor.label_box.pixels() for anchor in frame.anchors if anchor.label_box]
+
+
+def faint_share(frame: Frame, least: float) -> float:
+    """Of the pixels of the lines and dots, those that have a contrast of `least` nowhere nearby."""
     strokes = [shape for shape in frame.shapes if not isinstance(shape, Text | Area)]
-    covered = _coverage(frame.size, strokes)
-    for anchor in frame.anchors:
-        if anchor.label_box:  # a plate need not stand out
-            covered.paste(0, anchor.label_box.pixels())
-    cover = np.asarray(covered)
-    ys, xs = np.nonzero(cover > cover.max() / 2)
-    photo = frame.prepared.image
-    ratios = contrast(np.asarray(draw(photo, strokes))[ys, xs], np.asarray(photo)[ys, xs])
-    rows, columns = ys // _SQUARE + 1, xs // _SQUARE + 1
-    best = np.ones((frame.size[1] // _SQUARE + 3, frame.size[0] // _SQUARE + 3))
-    np.maximum.at(best, (rows, columns), ratios)
-    near: NDArray[Any] = np.max([best[rows + i, columns + j] for i, j in product((-1, 0, 1), repeat=2)], 0)
-    return near
+    cover = _coverage(frame.size, strokes)
+    for box in _label_boxes(frame):  # a plate need not stand out
+        cover.paste(0, box)
+    if not (fullest := cast("int", cover.getextrema()[1])):
+        return 0
+    photo, (width, height) = frame.prepared.image, frame.size
+    drawn, step = draw(photo, strokes), max(1, _STRIP_PIXELS // width)
+    rows, cols = height // _SQUARE + 1, width // _SQUARE + 1
+    pixels, clear = np.zeros(rows * cols, int), np.zeros(rows * cols, bool)
+    for top in range(0, height, step):  # as one array, a large photo would take gigabytes
+        strip = 0, top, width, min(height, top + step)
+        if len(at := np.flatnonzero(np.asarray(cover.crop(strip)) > fullest // 2)):
+            over, under = (np.asarray(each.crop(strip)).reshape(-1, 3).take(at, 0) for each in (drawn, photo))
+            squares = (top + at // width) // _SQUARE * cols + at % width // _SQUARE
+            np.add.at(pixels, squares, 1)
+            clear[squares[contrast(over, under) >= least]] = True
+    around = np.pad(clear.reshape(rows, cols), 1)
+    near = np.any([around[i : i + rows, j : j + cols] for i, j in product(range(3), repeat=2)], axis=0)
+    return float(pixels[~near.ravel()].sum() / pixels.sum())

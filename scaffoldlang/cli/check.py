@@ -13,7 +13,7 @@ from scaffoldlang.cli.main import report
 from scaffoldlang.cli.options import add_json_option, load_profile, load_spec
 from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_trial
 from scaffoldlang.compiler.spec import Spec
-from scaffoldlang.core.errors import InputError, PictureError, SpecError
+from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.picture import read_picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.progress import progress
@@ -64,13 +64,14 @@ def _check_on(inputs: list[list[Path]], space: Spec, trial: Trial, as_json: bool
                 pictures = [read_picture(path) for path in paths]
             except PictureError as error:
                 status = max(status, report(error))
+                advance(len(variants))
                 continue
             for variant in variants:
                 try:
                     found = review(variant, trial.compile(variant, pictures), trial.profile)
                     _print(variant, paths, found, as_json)
                     status = max(status, int(bool(found.findings)))
-                except SpecError as error:
+                except InputError as error:
                     print(f"{variant.name} on {paths[0]}:", file=sys.stderr)
                     status = max(status, report(error))
                 advance(1)

@@ -1,12 +1,14 @@
 """Following files, and what the server refuses."""
 
 import http.client
+import io
 import json
 import socket
 import threading
 import time
 
 import pytest
+from PIL import Image
 
 import scaffoldlang as sl
 from scaffoldlang.authoring.preview import Preview
@@ -98,6 +100,12 @@ def test_it_follows_the_picture(server, photo):
 def test_a_huge_space_is_shown_a_page_at_a_time(server, spec):
     spec.write_text("grid { rows: 1..100, cols: 1..100 }\ncanvas { max_side: 4000..16000 }")
     assert len(until(server, lambda view: view.total == 120_010_000).cards) == 12
+
+
+def test_a_huge_overlay_is_sent_smaller(server, photo):
+    Image.new("RGB", (9000, 300)).save(photo)
+    view = until(server, lambda view: view.cards[0].out.scene.frames[0].size == (9000, 300))
+    assert Image.open(io.BytesIO(fetch(server, f"/cards/{view.cards[0].id}/0")[1])).size == (3000, 100)
 
 
 def test_fields_of_an_item_have_stand_ins(server, spec):

@@ -137,6 +137,25 @@ def test_every_variant_and_picture_is_reported(capsys):
     assert out.count("451 x 300 px; 4 labels") == 2 and out.endswith("; ok\n")
 
 
+def test_a_large_space_is_sampled_all_over(tmp_path, capsys):
+    text = "canvas { max_side: 100..109 }\nrows { count: 2 | 3, labels: none }\nzoom { size: 1000..5999 }"
+    (spec := tmp_path / "large.scaf").write_text(text)
+    main(["check", str(spec), "--image", str(CAT), "--json"])
+    tried = [json.loads(line)["variant"] for line in capsys.readouterr().out.splitlines()]
+    assert len(tried) == 64
+    assert {each["canvas.max_side"] for each in tried} == set(range(100, 110))
+
+
+def test_marks_that_miss_one_picture_do_not_stop_the_next(tmp_path, capsys):
+    (marks := tmp_path / "marks.json").write_text('[{"box": [500, 310, 590, 390]}]')
+    assert (
+        main(["check", "set_of_mark", "--marks", str(marks), "--image", str(CAT), "--image", str(COFFEE)])
+        == 2
+    )
+    out, err = capsys.readouterr()
+    assert "is off the 451 x 300 px picture" in err and "coffee.jpg: 600 x 400 px" in out
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
