@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from scaffoldlang.core.scene import Anchor as Anchor
     from scaffoldlang.evaluation.score import score as score
     from scaffoldlang.evaluation.synth import synth as synth
+    from scaffoldlang.experiment.rescore import rescore as rescore
+    from scaffoldlang.experiment.run import run as run
     from scaffoldlang.probes.run import probe as probe
-    from scaffoldlang.report.run import rescore as rescore
-    from scaffoldlang.report.run import run as run
     from scaffoldlang.search.run import search as search
 else:
     _MODULES = {
@@ -50,8 +50,9 @@ else:
         "core.scene": ["Anchor"],
         "evaluation.score": ["score"],
         "evaluation.synth": ["synth"],
+        "experiment.rescore": ["rescore"],
+        "experiment.run": ["run"],
         "probes.run": ["probe"],
-        "report.run": ["rescore", "run"],
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names}
     __all__ = sorted([*_HOMES, "search"])

@@ -4,6 +4,8 @@ from importlib.util import find_spec
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.authoring.watching import CHROMIUM, chromium
+
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -19,6 +21,14 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 @pytest.fixture(autouse=True)
 def own_call_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SCAFFOLDLANG_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("needs chromium on PATH")
+    with chromium() as browser:
+        yield browser
 
 
 def pytest_runtest_setup(item):

@@ -17,21 +17,26 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
     group.add_argument(
         "--data", metavar="PATH", required=required, help="a data file, or a benchmark's folder"
     )
-    group.add_argument("--task", metavar="NAME", help=f"one of {', '.join(TASKS)}; by default your own data")
+    group.add_argument("--task", metavar="NAME", help=f"one of {', '.join(TASKS)} (default: own)")
     group.add_argument(
         "--images", metavar="DIR", help="what image paths are relative to, if not the data file"
     )
     group.add_argument(
-        "--column", action="append", default=[], metavar="OURS=YOURS", help="renames a column: answer=label"
+        "--column", action="append", default=[], metavar="OURS=YOURS", help="rename a column: answer=label"
     )
     group.add_argument(
         "--where",
         action="append",
         default=[],
         metavar="COLUMN=VALUE",
-        help="keeps only the rows with this value",
+        help="keep only the rows with this value",
     )
-    group.add_argument("--answer-type", choices=ANSWER_TYPES, help="by default it follows from the answers")
+    group.add_argument(
+        "--answer-type",
+        choices=ANSWER_TYPES,
+        metavar="TYPE",
+        help=f"one of {', '.join(ANSWER_TYPES)} (default: by the answers)",
+    )
     add_grading_options(parser)
 
 
@@ -45,11 +50,13 @@ def add_grading_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--bem", metavar="NAME_OR_FOLDER", help="the answer-equivalence model for WHOOPS!")
     group.add_argument(
-        "--judge", metavar="MODEL", help="grades free answers: openai:NAME or hf:NAME_OR_FOLDER"
+        "--judge",
+        metavar="MODEL",
+        help="the model that grades free answers: openai:NAME or hf:NAME_OR_FOLDER",
     )
     group.add_argument("--judge-base-url", metavar="URL", help="the judge's server")
     group.add_argument(
-        "--judge-api-key-env", metavar="NAME", help="the variable that holds that server's key"
+        "--judge-api-key-env", metavar="NAME", help="the environment variable that holds that server's key"
     )
     group.add_argument(
         "--judge-param", action="append", default=[], metavar="KEY=VALUE", help="a setting of the judge"

@@ -13,9 +13,11 @@ _PYTHON_WORDS = {"True": True, "False": False, "TRUE": True, "FALSE": False, "No
 
 
 def add_model_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    """`args.cache` is then what `Caller` takes as `cache`."""
+    """A command that does not require a model makes no call: it only draws as for that model."""
     group = parser.add_argument_group("model")
-    group.add_argument("-m", "--model", required=required, help="openai:NAME or hf:NAME_OR_FOLDER")
+    names = "openai:NAME or hf:NAME_OR_FOLDER"
+    purpose = names if required else f"use the canvas that this model would get, with no call: {names}"
+    group.add_argument("-m", "--model", required=required, help=purpose)
     group.add_argument("--base-url", metavar="URL", help="the server of an openai: model")
     group.add_argument(
         "--api-key-env", metavar="NAME", help="the environment variable that holds the key for that server"
@@ -27,6 +29,12 @@ def add_model_options(parser: argparse.ArgumentParser, required: bool = True) ->
         metavar="KEY=VALUE",
         help="a setting of the model, such as max_tokens=64; the value is JSON or plain text",
     )
+    if required:
+        add_cache_options(group)
+
+
+def add_cache_options(group: "argparse._ActionsContainer") -> None:
+    """`args.cache` is then what `Caller` takes as `cache`."""
     group.add_argument("--cache", metavar="DIR", default=True, help="the folder of the call cache")
     group.add_argument(
         "--no-cache", dest="cache", action="store_false", help="neither read nor write the call cache"

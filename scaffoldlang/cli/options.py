@@ -28,7 +28,7 @@ def add_spec_options(parser: argparse.ArgumentParser) -> None:
         help="change a setting, as in dots.rows=4; dots=none removes a block",
     )
     group.add_argument(
-        "--seed", type=int, default=0, metavar="N", help="decides all that is random (default 0)"
+        "--seed", type=int, default=0, metavar="N", help="decides all that is random (default: 0)"
     )
     group.add_argument(
         "--marks",

@@ -5,25 +5,19 @@ import json
 import sys
 from itertools import chain
 
-from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
-from scaffoldlang.cli.model_options import add_model_options, load_model
+from scaffoldlang.cli.experiment import add_experiment_options, experiment_settings, print_results, resumable
+from scaffoldlang.cli.model_options import load_model
 from scaffoldlang.cli.options import (
-    add_json_option,
-    add_ray_option,
-    add_spec_options,
-    load_marks,
     load_spec,
     spec_names,
 )
-from scaffoldlang.cli.results import add_pictures_option, print_results
 from scaffoldlang.compiler.spec import Spec, load
-from scaffoldlang.conversation.vote import vote
+from scaffoldlang.conversation.vote import Vote, vote
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.evaluation.run.arms import Arm, make_arms
 from scaffoldlang.evaluation.run.estimate import Cost
 from scaffoldlang.evaluation.run.results import reasons
+from scaffoldlang.experiment.run import run as run_study
 from scaffoldlang.marks import KINDS
-from scaffoldlang.report.run import run as run_study
 from scaffoldlang.report.table import cost_text, counted
 
 _IN_EVERY_SPEC = ("canvas", "prompt", "answer")
@@ -36,45 +30,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="SPEC,SPEC...",
-        help="adds an arm that asks in each of these specs, or in each variant of a space, and votes",
+        help="add an arm that votes over these specs, or over the variants of a space; may be repeated",
     )
-    parser.add_argument("-o", "--out", metavar="DIR", help="the run folder; a run that is in it is resumed")
+    parser.add_argument(
+        "-o", "--out", metavar="DIR", help="folder for the records and the report; a run in it is resumed"
+    )
     parser.add_argument("--limit", type=int, metavar="N", help="at most N items: whole clusters, by the seed")
-    parser.add_argument("--repeats", type=int, default=1, metavar="N", help="asks everything N times")
-    parser.add_argument("--concurrency", type=int, metavar="N", help="the most calls in flight")
-    parser.add_argument("--dry-run", action="store_true", help="counts calls and tokens, and makes none")
-    add_pictures_option(parser)
-    add_ray_option(parser)
-    add_json_option(parser)
-    add_data_options(parser)
-    add_model_options(parser)
-    add_spec_options(parser)
+    parser.add_argument("--repeats", type=int, default=1, metavar="N", help="ask everything N times")
+    parser.add_argument("--dry-run", action="store_true", help="count calls and tokens, and make none")
+    add_experiment_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if not (args.out or args.dry_run):
         raise InputError("name a folder for the records and the report with -o DIR")
-    try:
+    own = {"limit": args.limit, "repeats": args.repeats, "dry_run": args.dry_run}
+    with resumable():
         results = run_study(
-            load_arms(args),
-            args.data,
-            load_model(args),
-            args.out,
-            judge=load_judge(args),
-            limit=args.limit,
-            repeats=args.repeats,
-            seed=args.seed,
-            concurrency=args.concurrency,
-            ray=args.ray,
-            cache=args.cache,
-            pictures=args.pictures,
-            dry_run=args.dry_run,
-            images=args.images,
-            **data_settings(args),
+            _load_arms(args), args.data, load_model(args), args.out, **own, **experiment_settings(args)
         )
-    except KeyboardInterrupt:
-        print("the replies so far are kept; the same command goes on from there", file=sys.stderr)
-        raise
     if isinstance(results, Cost):
         _print_cost(results, args.json)
     else:
@@ -82,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def load_arms(args: argparse.Namespace) -> list[Arm]:
+def _load_arms(args: argparse.Namespace) -> list[Spec | Vote]:
     """A `--set` goes to the specs that have its block, so `dots.rows=4` puts no dots on `plain`."""
     votes = list(map(spec_names, args.vote))
     specs = {name: load(name) for name in chain(args.specs, *votes)}
@@ -95,11 +69,7 @@ def load_arms(args: argparse.Namespace) -> list[Arm]:
     for name in specs:
         if own := [change for change, has in zip(args.set, owners, strict=True) if name in has or not has]:
             specs[name] = load_spec(name, argparse.Namespace(set=own))
-    arms = make_arms(
-        [*(specs[name] for name in args.specs), *(vote(specs[n] for n in names) for names in votes)]
-    )
-    marks = load_marks(args)
-    return [arm.with_marks(marks) for arm in arms]
+    return [*(specs[name] for name in args.specs), *(vote(specs[n] for n in names) for names in votes)]
 
 
 def _has(spec: Spec, change: str) -> bool:

@@ -3,17 +3,12 @@
 import argparse
 import sys
 
-from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
-from scaffoldlang.cli.model_options import add_model_options, load_model
+from scaffoldlang.cli.experiment import add_experiment_options, experiment_settings, print_results, resumable
+from scaffoldlang.cli.model_options import load_model
 from scaffoldlang.cli.options import (
-    add_json_option,
-    add_ray_option,
-    add_spec_options,
-    load_marks,
     load_spec,
     spec_names,
 )
-from scaffoldlang.cli.results import add_pictures_option, print_results
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.search.split import HOLDOUT
 
@@ -27,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out",
         required=True,
         metavar="DIR",
-        help="gets best.scaf and the report; a search in it is resumed",
+        help="folder for best.scaf and the report; a search in it is resumed",
     )
     parser.add_argument(
         "--budget",
@@ -42,22 +37,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=spec_names,
         default=[],
         metavar="SPEC,SPEC...",
-        help="rivals: they do not race, and the winner is tested against them as well as against plain",
+        help="also test the winner against these specs, which do not race; may be repeated",
     )
     parser.add_argument(
         "--holdout",
         type=float,
         default=HOLDOUT,
         metavar="SHARE",
-        help="the most of the clusters, and of the budget, for testing the winner (default a third)",
+        help="the most of the clusters, and of the budget, for testing the winner (default: a third)",
     )
-    parser.add_argument("--concurrency", type=int, metavar="N", help="the most calls in flight")
-    add_pictures_option(parser)
-    add_ray_option(parser)
-    add_json_option(parser)
-    add_data_options(parser)
-    add_model_options(parser)
-    add_spec_options(parser)
+    add_experiment_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -66,29 +55,12 @@ def run(args: argparse.Namespace) -> int:
 
     if not args.out:
         raise InputError("name a folder for the winner and the report with -o DIR")
-    try:
+    space = load_spec(args.space, args)
+    own = {"against": args.against, "holdout": args.holdout, "common": _common(args.set)}
+    with resumable():
         findings = search(
-            load_spec(args.space, args),
-            args.data,
-            load_model(args),
-            args.budget,
-            args.out,
-            against=args.against,
-            holdout=args.holdout,
-            common=_common(args.set),
-            marks=load_marks(args),
-            judge=load_judge(args),
-            seed=args.seed,
-            concurrency=args.concurrency,
-            ray=args.ray,
-            cache=args.cache,
-            pictures=args.pictures,
-            images=args.images,
-            **data_settings(args),
+            space, args.data, load_model(args), args.budget, args.out, **own, **experiment_settings(args)
         )
-    except KeyboardInterrupt:
-        print("the replies so far are kept; the same command goes on from there", file=sys.stderr)
-        raise
     print_results(findings, args.json)
     print(f"the winner is {findings.folder and findings.folder / BEST}", file=sys.stderr)
     return 0

@@ -1,4 +1,4 @@
-"""Generate pictures of shapes with questions and ground truth, ready for `scaffoldc run`."""
+"""`scaffoldc synth`: generates pictures of shapes with questions and their answers."""
 
 import argparse
 import re

@@ -14,7 +14,7 @@ from scaffoldlang.evaluation.run.folder import (
     PICTURES,
     RESULTS,
 )
-from scaffoldlang.evaluation.run.grading import Grader, Outcome
+from scaffoldlang.evaluation.run.grading import Outcome
 from scaffoldlang.evaluation.run.results import compare_arms
 from scaffoldlang.evaluation.run.scoring import Scoring
 from scaffoldlang.report.gallery import Gallery, choose
@@ -24,7 +24,7 @@ from scaffoldlang.report.results import Results, Spent
 from scaffoldlang.report.sheets import AnswerSheet, arm_sheet
 
 
-def compare(scoring: Scoring, grader: Grader, spent: Spent) -> Results:
+def compare(scoring: Scoring, spent: Spent) -> Results:
     manifest = scoring.manifest
     arms = {arm.name: arm.variant for arm in manifest.arms}
     with progress(None, "item") as advance:
@@ -33,19 +33,14 @@ def compare(scoring: Scoring, grader: Grader, spent: Spent) -> Results:
             advance(1)
             return outcome
 
-        outcomes = map(counted, starmap(grader.outcome, scoring.folder.items()))
+        outcomes = map(counted, starmap(scoring.grader.outcome, scoring.folder.items()))
         return Results(manifest, compare_arms(scoring.task, arms, outcomes, manifest.seed), spent)
 
 
 def publish(
-    scoring: Scoring,
-    grader: Grader,
-    results: Results,
-    studio: Studio | None,
-    pictured: int,
-    template: str | None = None,
+    scoring: Scoring, results: Results, studio: Studio | None, pictured: int, template: str | None = None
 ) -> None:
-    """`grader` is the one that gave the `results`. A `template` extends the report's."""
+    """A `template` extends the report's."""
     folder, manifest, comparison = scoring.folder, scoring.manifest, results.comparison
     write_whole(folder.path / RESULTS, json.dumps(results.to_json(), indent=2).encode())
     write_whole(folder.path / ARM_SHEET, bytes(arm_sheet(comparison)))
@@ -57,7 +52,7 @@ def publish(
         fill_album(album, scoring, studio, gallery.pictured)
     for item, placement in folder.items():
         if item.id in comparison.scores:
-            answers.add_outcome(outcome := grader.outcome(item, placement))
+            answers.add_outcome(outcome := scoring.grader.outcome(item, placement))
             gallery.add(outcome, lambda record: album.get(album_key(record)))
     write_whole(folder.path / PAGE, render_page(results, gallery.to_json(), template))
     write_whole(folder.path / ANSWER_SHEET, bytes(answers))

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from scaffoldlang.conversation.caller import Caller
 from scaffoldlang.core.message import Usage
 from scaffoldlang.evaluation.run.ablation import Ablation, ablate
 from scaffoldlang.evaluation.run.grading import CALL_FAILED, NO_VERDICT, NOT_ASKED
@@ -28,6 +29,16 @@ class Spent:
     judge_calls: int = 0
     cache_hits: int = 0
     usage: Usage = Usage()
+
+    @classmethod
+    def of(cls, model: Caller | None, judge: Caller | None) -> "Spent":
+        callers = [caller for caller in (model, judge) if caller]
+        return cls(
+            calls=sum(caller.calls for caller in callers),
+            judge_calls=judge.calls if judge else 0,
+            cache_hits=sum(caller.hits for caller in callers),
+            usage=sum((caller.usage for caller in callers), Usage()),
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,9 +100,8 @@ class Results:
             if any(reason.startswith((NOT_ASKED, CALL_FAILED, NO_VERDICT)) for reason in left.values()):
                 notes.append("start the run again to ask for what is missing")
         for arm in self.arms:
-            if (unread := arm.statuses["unparsed"] + arm.statuses["truncated"]) > sum(
-                arm.statuses.values()
-            ) / 2:
+            unread = arm.statuses["unparsed"] + arm.statuses["truncated"]
+            if unread > sum(arm.statuses.values()) / 2:
                 cut = "; raise the model's token limit" * (arm.statuses["truncated"] > unread / 2)
                 notes.append(f"most replies of `{arm.name}` are unreadable or cut off{cut}")
                 break

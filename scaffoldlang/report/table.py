@@ -80,6 +80,10 @@ def is_words(table: Table) -> list[bool]:
 
 
 def text_table(table: Table) -> str:
+    """For a terminal. If the first column names variants of just one space, that name is left out."""
+    spaces = {row[0].partition("[")[0] for row in table if "[" in row[0]}
+    if len(spaces) == 1 and sum("[" in row[0] for row in table) > 1:
+        table = [[row[0][max(0, row[0].find("[")) :], *row[1:]] for row in table]
     table = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     formats = [

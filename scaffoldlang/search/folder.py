@@ -4,21 +4,19 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from scaffoldlang.conversation.budget import Budget
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.files import write_whole
-from scaffoldlang.evaluation.run.folder import RunFolder
+from scaffoldlang.evaluation.run.folder import ELSEWHERE, RunFolder, read_versioned
 from scaffoldlang.evaluation.run.journal import Journal
-from scaffoldlang.evaluation.run.manifest import Manifest
+from scaffoldlang.evaluation.run.manifest import UNLESS_SAME, Manifest
 
 FORMAT = 1
 """Covers the terms, the rounds and the ledger."""
 KIND = "scaffoldlang search"
 BEST, RACE, TERMS = "best.scaf", "race", "search.json"
-_ELSEWHERE = "name another folder with -o"
 
 
 class Ledger(Budget):
@@ -43,53 +41,37 @@ class SearchFolder:
     @classmethod
     @contextmanager
     def open(
-        cls, out: str | os.PathLike[str], manifest: Manifest, terms: dict[str, Any]
+        cls, out: str | os.PathLike[str], manifest: Manifest, terms: dict[str, Any], same_functions: bool
     ) -> Iterator["SearchFolder"]:
         """Raises InputError if `out` holds anything but a search with this model and these `terms`."""
-        with RunFolder.open(out) as test:
-            stored = _read_terms(test.path)
-            if stored is None and (test.manifest or any(map(os.path.lexists, _ours(test.path)))):
+        with RunFolder.open(out, same_functions=same_functions) as test:
+            if os.path.lexists(file := test.path / TERMS):
+                _admit(test, manifest, read_versioned(file, KIND, FORMAT, dict, TERMS), terms)
+            elif test.manifest or any(os.path.lexists(test.path / name) for name in (BEST, RACE)):
                 what = "a run" if test.manifest else f"a {BEST} or a {RACE} folder, but no search"
-                raise InputError(f"{test.path} holds {what}; {_ELSEWHERE}")
-            if stored is not None:
-                _admit(test, manifest, stored, terms)
+                raise InputError(f"{test.path} holds {what}; {ELSEWHERE}")
             entry = {"kind": KIND, "format": FORMAT, **terms}
-            write_whole(test.path / TERMS, json.dumps(entry, indent=2).encode())
+            write_whole(file, json.dumps(entry, indent=2).encode())
             with RunFolder.open(test.path / RACE) as race:
                 race.save(manifest)
                 yield cls(test, race, terms["budget"])
-
-
-def _ours(folder: Path) -> list[Path]:
-    return [folder / BEST, folder / RACE]
 
 
 def _admit(test: RunFolder, manifest: Manifest, stored: dict[str, Any], terms: dict[str, Any]) -> None:
     """A search that got no reply, as with a mistyped server, gives way to any other."""
     with RunFolder.open(test.path / RACE, write=False) as race:
         begun = any(key in race for key in race.records)
-        conflict = race.manifest and race.manifest.conflict(manifest)
+        conflict = race.manifest and race.manifest.conflict(manifest, test.same_functions)
     for name, value in terms.items():
-        if (old := stored.get(name)) != value:
+        if (old := stored.get(name)) == value:
+            continue
+        if name != "functions":
             differs = "differ" if name == "rivals" else "differs"
             conflict = f"its {name} {f'is {old}' if isinstance(value, int | float) else differs}"
+        elif not test.same_functions:
+            conflict = conflict or f"its judge or `score` is another function{UNLESS_SAME}"
     if conflict and (begun or test.manifest):
-        raise InputError(f"{test.path} holds a different search: {conflict}; {_ELSEWHERE}")
+        raise InputError(f"{test.path} holds a different search: {conflict}; {ELSEWHERE}")
     if not (begun or test.manifest):
         for name in ("rounds.jsonl", "ledger.jsonl"):
             (test.path / RACE / name).unlink(missing_ok=True)
-
-
-def _read_terms(folder: Path) -> dict[str, Any] | None:
-    if not os.path.lexists(folder / TERMS):
-        return None
-    try:
-        entry: dict[str, Any] = json.loads((folder / TERMS).read_bytes())
-        if entry["kind"] == KIND and entry["format"] <= FORMAT:
-            return entry
-        newer = entry["kind"] == KIND
-    except (OSError, ValueError, TypeError, KeyError):
-        newer = False
-    if newer:
-        raise InputError(f"{folder} was written by a newer scaffoldlang; upgrade to open it")
-    raise InputError(f"{folder} holds a {TERMS} but no search that can be read; {_ELSEWHERE}")

@@ -1,34 +1,32 @@
 """`sl.search`: hold clusters out, race the variants on the rest, and test the winner once."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib.resources import files
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from scaffoldlang.backends import registry
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.registry import Model
 from scaffoldlang.conversation.blocking import run_blocking
 from scaffoldlang.conversation.budget import BudgetSpentError
-from scaffoldlang.conversation.cache import CacheSetting
 from scaffoldlang.conversation.caller import Caller
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.progress import progress
 from scaffoldlang.evaluation.data.source import Data
+from scaffoldlang.evaluation.run.fingerprint import fingerprint
 from scaffoldlang.evaluation.run.folder import CACHE
+from scaffoldlang.evaluation.run.manifest import ModelEntry
 from scaffoldlang.evaluation.run.sampling import shuffled
 from scaffoldlang.evaluation.run.scoring import Scoring
-from scaffoldlang.evaluation.run.study import Study, caller_for, load_for
-from scaffoldlang.evaluation.tasks.base import TaskOptions
+from scaffoldlang.evaluation.run.study import Study, caller_for
 from scaffoldlang.evaluation.workers import spread
-from scaffoldlang.marks.regions import Region
-from scaffoldlang.report.gallery import PICTURED
+from scaffoldlang.experiment.options import Location, Options, check_whole
 from scaffoldlang.report.pictures import Studio
 from scaffoldlang.report.publish import compare, publish
-from scaffoldlang.report.run import MAX_CONCURRENCY, Location, check_whole, spent_by
+from scaffoldlang.report.results import Spent
 from scaffoldlang.search.contest import Contest
 from scaffoldlang.search.entrants import PLAIN, Entrants, SpecSource
 from scaffoldlang.search.findings import Findings, Standing
@@ -51,38 +49,22 @@ def search(
     against: SpecSource | Iterable[SpecSource] = (),
     holdout: float = HOLDOUT,
     common: Mapping[str, Any] | None = None,
-    marks: Sequence[Region] | None = None,
-    task: str | None = None,
-    score: Callable[..., float] | None = None,
-    judge: Model | None = None,
-    seed: int = 0,
-    concurrency: int | None = None,
-    ray: str | None = None,
-    cache: CacheSetting = True,
-    pictures: int = PICTURED,
-    images: Location | None = None,
-    columns: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
-    answer_type: str | None = None,
-    synonyms: Location | None = None,
-    bem: str | None = None,
+    **options: Any,
 ) -> Findings:
     """Looks for the best variant of `space`, or `plain` or `cot`, in at most `budget` calls.
 
     A share `holdout` of the clusters is set aside first, and the winner is compared with `plain` on those,
     and with each spec in `against`; these do not race. `common` holds settings for all competitors, such as
     `{"canvas.max_side": 768}`. The folder `out` gets `best.scaf` and the report, and a search that is there
-    already is resumed. The rest is as in `run`.
+    already is resumed. The other `options` are those of `run`.
     """
     check_whole("budget", budget or 0, 1, MAX_BUDGET)
-    check_whole("concurrency", concurrency, 1, MAX_CONCURRENCY)
-    check_whole("pictures", pictures, 0)
     if not (isinstance(holdout, float) and 0 < holdout < 1):
         raise InputError(f"`holdout` is a share between 0 and 1, not {holdout!r}")
-    entrants, backend = Entrants(space, against, common or {}, marks), registry.model(model)
-    judging = None if judge is None else registry.model(judge)
-    options = TaskOptions(seed, answer_type, bool(judging), score, Path(synonyms) if synonyms else None, bem)
-    dataset = load_for(entrants.typical(), data, task, options, images=images, columns=columns, where=where)
+    given = Options(**options)
+    entrants, seed = Entrants(space, against, common or {}, given.marks), given.seed
+    whole = given.study(list(entrants.typical()), data, model)
+    dataset, judging = whole.dataset, whole.judge
 
     clusters = dataset.clusters
     order = shuffled(clusters, seed)
@@ -95,27 +77,26 @@ def search(
         """A winner that zooms may be tested on fewer of the held-out clusters than one that does not."""
         count = affordable(sizes[: parts.held], besides + entrants.arm(winner).calls, parts.test_calls)
         held = dataset.select(item for name in order[:count] for item in clusters[name])
-        return Study(entrants.tested(winner), held, len(dataset), backend, judging, seed, 1)
+        return replace(whole, arms=entrants.tested(winner), dataset=held)
 
-    study = testing(PLAIN)
     if rivals:
-        study.plan(None, save=False)  # one that cannot be used must not be found out after the race
-    scoring = study.manifest.task.model_dump(mode="json")
-    terms: dict[str, Any] = {"space": str(entrants.space), "data": dataset.digest, "scoring": scoring}
-    terms |= {"budget": int(budget), "holdout": holdout}
-    terms["rivals"] = [[arm.name, arm.text] for arm in rivals]
+        testing(PLAIN).plan(None, save=False)  # one that cannot be used must not be found out after the race
+    terms = _terms(entrants, whole) | {"budget": int(budget), "holdout": holdout}
 
     with ExitStack() as closing:
         path = out or closing.enter_context(TemporaryDirectory())
-        backend = closing.enter_context(spread(backend, ray, concurrency))
-        folder = closing.enter_context(SearchFolder.open(path, testing(PLAIN).manifest, terms))
+        whole = whole.asking(closing.enter_context(spread(whole.model, given.ray, given.concurrency)))
+        folder = closing.enter_context(
+            SearchFolder.open(path, testing(PLAIN).manifest, terms, given.same_functions)
+        )
 
-        def caller(of: Backend, own_cache: str) -> Caller:
-            made = caller_for(of, folder.test.path / own_cache, cache, concurrency)
+        def caller(of: Backend, entry: ModelEntry, own_cache: str) -> Caller:
+            made = caller_for(of, entry, folder.test.path / own_cache, given.cache, given.concurrency)
             made.budget = folder.ledger
             return made
 
-        asking, grading = caller(backend, CACHE), caller(judging, f"{CACHE}/judge") if judging else None
+        asking, judge = caller(whole.model, whole.model_entry, CACHE), whole.task_entry.judge
+        grading = caller(judging, judge, f"{CACHE}/judge") if judging and judge else None
         with progress(budget, "call") as advance:
             track = Track(dataset.task, asking, grading, seed, advance)
             if "finish" not in folder.rounds:
@@ -127,9 +108,9 @@ def search(
             scored = Scoring(folder.test, study.manifest, dataset.task)
             # A kill loses the calls in flight, and must not take most of the test with it.
             asking.concurrency = min(asking.concurrency, -(-parts.test_calls // 4))
-            whole = _test(study, scored, track)
+            finished = _test(study, scored, track)
 
-        results = compare(scored, grader := scored.grader, spent_by(asking, grading))
+        results = compare(scored, Spent.of(asking, grading))
         arms = [(entrants.arm(number), items) for number, items in finish["standings"]]
         comparison, weighed = weigh_rivals(results.comparison, len(rivals), seed)
         findings = Findings(
@@ -145,15 +126,28 @@ def search(
             rounds=finish["rounds"],
             budget=int(budget),
             total_calls=folder.ledger.spent,
-            cut_short=not whole,
+            cut_short=not finished,
         )
         if out:
             text = f"// {findings.conclusion}\n\n{findings.best}".rstrip()
             write_whole(folder.test.path / BEST, f"{text}\n".encode())
             template = files("scaffoldlang.search").joinpath("search.html").read_text("utf-8")
-            studio = Studio(study.arms, backend.profile, dataset.select)
-            publish(scored, grader, findings, studio, pictures, template)
+            studio = Studio(study.arms, study.model.profile, dataset.select)
+            publish(scored, findings, studio, given.pictures, template)
         return findings
+
+
+def _terms(entrants: Entrants, study: Study) -> dict[str, Any]:
+    """What a folder must share with this search besides its manifest. The race's scores are stored."""
+    task, score = study.task_entry, study.dataset.task.options.score
+    functions = [task.judge and task.judge.fingerprint, score and fingerprint(score)]
+    return {
+        "space": str(entrants.space),
+        "rivals": [[arm.name, arm.text] for arm in entrants.rivals],
+        "data": study.dataset.digest,
+        "scoring": task.model_dump(mode="json", exclude={"judge": {"fingerprint"}}),
+        "functions": functions if any(functions) else None,
+    }
 
 
 def _test(study: Study, scoring: Scoring, track: Track) -> bool:

@@ -9,17 +9,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import scaffoldlang as sl
-from tests.authoring.watching import CAT, CHROMIUM, COFFEE, chromium, watching
+from tests.authoring.watching import CAT, COFFEE, watching
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 expect.set_options(timeout=20_000)
 MARKUP = "<img src=x onerror=document.title='run'><b>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -99,7 +99,7 @@ def test_a_run_is_the_same_when_a_worker_is_killed(cluster, tmp_path):
     assert alone.calls < len(there.calls) <= spread.calls <= alone.calls + 2
     _, nodes, gpus = map(set, zip(*lines_of(there.folder / "calls"), strict=True))
     assert (len(nodes), gpus) == (2, {"0"})
-    assert sl.run(specs, data, here, tmp_path / "b", repeats=2, pictures=0).calls == 0
+    assert sl.run(specs, data, here, tmp_path / "b", repeats=2, pictures=0, same_functions=True).calls == 0
 
 
 def test_a_search_is_the_same_and_within_budget_when_a_worker_is_killed(cluster, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 import scaffoldlang as sl
 from scaffoldlang.report import exports
+from scaffoldlang.report.table import text_table
 from tests.evaluation.run.studies import number_in, text_of
 from tests.search.models import GUIDE, SPACE, items, variant_in
 
@@ -73,3 +74,11 @@ def test_latex_has_minus_signs_and_no_stray_commands():
     text = exports.latex([("#1", [["arm", "delta"], ["[x] \\input", "-1.5 to -0.5"]])])
     assert "\\caption{\\#1}" in text
     assert r"{[}x{]} \textbackslash{}input & $-$1.5 to $-$0.5 \\" in text
+
+
+def test_the_terminal_leaves_out_the_name_of_the_only_space():
+    def names(*arms):
+        return text_table([["arm"], *([arm] for arm in arms)]).split()[1:]
+
+    assert names("plain", "long/name[a]", "long/name[b]") == ["plain", "[a]", "[b]"]
+    assert names("one[a]", "two[a]") == ["one[a]", "two[a]"]

@@ -1,18 +1,9 @@
 import pytest
 
 import scaffoldlang as sl
-from tests.authoring.watching import CHROMIUM, chromium
 from tests.evaluation.run.studies import Model, photo, rows_of
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-
 MARKUP = '</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!-- <b>{{ 7*7 }}</b> &amp;'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

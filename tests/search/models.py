@@ -38,6 +38,7 @@ class Model:
     def __call__(self, messages):
         self.seen.append(asked := (variant_in(messages), number_in(messages)))
         if len(self.seen) == self.dies_at:
+            self.dies_at = None
             raise OSError("killed")
         return "[[yes]]" if random.Random(str(asked)).random() < self.accuracy(asked[0]) else "[[no]]"
 

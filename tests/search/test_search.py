@@ -218,6 +218,7 @@ def test_a_score_function_decides_the_winner():
     [
         ({"budget": 90}, "its budget is 80"),
         ({"seed": 1}, "its seed is 0"),
+        ({"model": Model(lambda variant: 0.5)}, "its replies are from another function"),
         ({"against": "viser"}, "its rivals differ"),
         ({"space": SPACE.set({"grid.rows": 2})}, "its space differs"),
         ({"data": items(21)}, "its data differs"),
@@ -232,6 +233,14 @@ def test_a_folder_holds_one_search(tmp_path, change, message):
     with pytest.raises(sl.InputError, match=message):
         sl.search(**given | change)
     assert (tmp_path / "best.scaf").read_bytes() == before
+
+
+def test_a_race_is_not_resumed_with_another_score(tmp_path):
+    given = SPACE, items(20), Model(), 80, tmp_path
+    sl.search(*given, score=lambda answer, truth: answer == truth)
+    assert sl.search(*given, score=lambda answer, truth: answer == truth).calls == 0
+    with pytest.raises(sl.InputError, match="`score` is another function"):
+        sl.search(*given, score=lambda answer, truth: answer != truth)
 
 
 def test_a_run_or_a_users_file_is_not_overwritten(tmp_path):
@@ -276,7 +285,7 @@ def test_the_name_serves_as_function_and_as_package():
 
 def test_a_folder_of_format_1_still_opens(tmp_path):
     out = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "out")
-    found = sl.search(SPACE, items(9), model := Model(), 30, out)
+    found = sl.search(SPACE, items(9), model := Model(), 30, out, same_functions=True)
     assert (found.best.variant, found.total_calls, model.seen) == ({"grid.rows": 2, "grid.cols": 4}, 28, [])
 
 
@@ -292,7 +301,7 @@ def test_a_kill_cannot_take_the_whole_test_with_it(tmp_path):
 
     with pytest.raises(OSError, match="killed"):
         sl.search(SPACE, items(60), dying, 120, tmp_path, concurrency=64)
-    found = sl.search(SPACE, items(60), Model(), 120, tmp_path)
+    found = sl.search(SPACE, items(60), Model(), 120, tmp_path, same_functions=True)
     assert (found.total_calls, found.cut_short) == (120, True)
     assert 14 <= found.winner.n < 20
     assert "the test was cut short" in found.notes[-1]

@@ -3,8 +3,8 @@
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
@@ -40,14 +40,14 @@ _OURS = (
     MARKDOWN,
     LATEX,
 )
-_ELSEWHERE = "name another folder with -o"
+ELSEWHERE = "name another folder with -o"
 
 _log = logging.getLogger(__name__)
 
 
 class RunFolder:
-    def __init__(self, path: Path, closing: ExitStack) -> None:
-        self.path, self._closing = path, closing
+    def __init__(self, path: Path, closing: ExitStack, same_functions: bool) -> None:
+        self.path, self._closing, self.same_functions = path, closing, same_functions
         self.manifest = _read_manifest(path)
         """None until a run has begun here."""
         self.records = self._closed(Journal(path / RECORDS, _read_record))
@@ -55,7 +55,9 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def open(cls, out: str | os.PathLike[str], write: bool = True) -> Iterator["RunFolder"]:
+    def open(
+        cls, out: str | os.PathLike[str], write: bool = True, same_functions: bool = False
+    ) -> Iterator["RunFolder"]:
         """To `write`, the folder is made if need be, and locked until the block or the process ends."""
         path = Path(out).expanduser()
         _read_manifest(path)  # so that a stranger's folder gets no lock file
@@ -64,9 +66,9 @@ class RunFolder:
                 if write:
                     path.mkdir(parents=True, exist_ok=True)
                     closing.enter_context(FileLock(path / ".lock", timeout=0))
-                folder = cls(path, closing)
+                folder = cls(path, closing, same_functions)
             except Timeout:
-                raise ScaffoldError(f"another run is writing to {path}; wait, or {_ELSEWHERE}") from None
+                raise ScaffoldError(f"another run is writing to {path}; wait, or {ELSEWHERE}") from None
             except OSError as error:
                 raise ScaffoldError(f"cannot use {error.filename or path}: {error.strerror}") from None
             yield folder
@@ -90,7 +92,7 @@ class RunFolder:
         """
         if not self.manifest or not any(key in self for key in self.records):
             return
-        conflict = self.manifest.conflict(manifest)
+        conflict = self.manifest.conflict(manifest, self.same_functions)
         for item, _ in self.items() if asked and not conflict else ():
             if asked and asked.get(item.id) != wording(item):
                 conflict = (
@@ -98,9 +100,9 @@ class RunFolder:
                 )
                 break
         if conflict:
-            raise InputError(f"{self.path} holds a different run: {conflict}; {_ELSEWHERE}")
-        if asked and self.manifest.model.identity is None:
-            note = "%s holds replies of the function `%s`; they are kept. If it has changed, use a new folder"
+            raise InputError(f"{self.path} holds a different run: {conflict}; {ELSEWHERE}")
+        if asked and self.manifest.model.identity is None and not self.same_functions:
+            note = "%s: keeping the replies of `%s`; if the model behind it has changed, use a new folder"
             _log.warning(note, self.path, self.manifest.model.name)
 
     def save(self, manifest: Manifest, items: bytes | None = None) -> None:
@@ -158,16 +160,19 @@ def _read_record(entry: Mapping[str, Any]) -> tuple[Key, Record]:
 
 def _read_manifest(folder: Path) -> Manifest | None:
     if os.path.lexists(folder) and not os.path.isdir(folder):  # noqa: PTH112 (never raises)
-        raise InputError(f"{folder} is not a folder; {_ELSEWHERE}")
+        raise InputError(f"{folder} is not a folder; {ELSEWHERE}")
     if not (present := [name for name in _OURS if os.path.lexists(folder / name)]):
         return None
-    try:
-        entry = json.loads((folder / MANIFEST).read_bytes())
-        if entry["kind"] == KIND and entry["format"] <= FORMAT:
-            return Manifest.model_validate(entry)
-        newer = entry["kind"] == KIND
-    except (OSError, ValueError, TypeError, KeyError):
-        newer = False
-    if newer:
-        raise InputError(f"{folder} was written by a newer scaffoldlang; upgrade to open it")
-    raise InputError(f"{folder} holds a {present[0]} but no run that can be read; {_ELSEWHERE}")
+    return read_versioned(folder / MANIFEST, KIND, FORMAT, Manifest.model_validate, present[0])
+
+
+def read_versioned(file: Path, kind: str, newest: int, read: Callable[[Any], V], found: str) -> V:
+    """A JSON file that says what its folder holds. `found` is the file that looked like ours."""
+    problem = f"holds a {found} but no {kind.split()[-1]} that can be read; {ELSEWHERE}"
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        entry = json.loads(file.read_bytes())
+        if entry["kind"] == kind:
+            if entry["format"] <= newest:
+                return read(entry)
+            problem = "was written by a newer scaffoldlang; upgrade to open it"
+    raise InputError(f"{file.parent} {problem}")

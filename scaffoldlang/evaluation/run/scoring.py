@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.conversation.blocking import run_blocking
@@ -23,7 +24,7 @@ class Scoring:
     manifest: Manifest
     task: Task
 
-    @property
+    @cached_property
     def grader(self) -> Grader:
         manifest, judge = self.manifest, self.manifest.task.judge
         return Grader(
@@ -32,7 +33,7 @@ class Scoring:
             manifest.repeats,
             self.folder.records,
             self.folder.verdicts,
-            (judge.identity or {"function": judge.name}) if judge else None,
+            (judge.identity or {"function": judge.fingerprint}) if judge else None,
         )
 
     def ask_judge(self, judge: Backend, cache: CacheSetting, concurrency: int | None = None) -> Caller:

@@ -1,9 +1,7 @@
-"""A run from start to finish: read the data, lay it out, ask what is missing, judge, and compare."""
+"""The asking in a run: its manifest, the layout of every item, and the calls that are missing."""
 
 import logging
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,48 +12,20 @@ from scaffoldlang.conversation.caller import Caller
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.progress import progress
 from scaffoldlang.core.version import __version__
-from scaffoldlang.evaluation.data.dataset import Dataset, load_data
-from scaffoldlang.evaluation.data.source import Data
+from scaffoldlang.evaluation.data.dataset import Dataset
 from scaffoldlang.evaluation.run.arms import Arm
 from scaffoldlang.evaluation.run.driver import evaluate
 from scaffoldlang.evaluation.run.estimate import ArmCost, Cost, mean_tokens
 from scaffoldlang.evaluation.run.folder import CACHE, RunFolder, item_line, wording
-from scaffoldlang.evaluation.run.manifest import ArmEntry, DataEntry, Manifest, ModelEntry, TaskEntry, name_of
+from scaffoldlang.evaluation.run.manifest import ArmEntry, DataEntry, Manifest, ModelEntry, TaskEntry
 from scaffoldlang.evaluation.run.plan import Placement, Planner
 from scaffoldlang.evaluation.run.record import Record
 from scaffoldlang.evaluation.run.results import reasons
 from scaffoldlang.evaluation.run.sampling import by_picture, shuffled
-from scaffoldlang.evaluation.tasks.base import TaskOptions
-from scaffoldlang.evaluation.tasks.custom import CustomScore
 
 _SAMPLED_REQUESTS = 60
 
 _log = logging.getLogger(__name__)
-
-
-def load_for(
-    arms: Iterable[Arm],
-    data: Data,
-    task: str | None,
-    options: TaskOptions,
-    *,
-    images: str | os.PathLike[str] | None = None,
-    columns: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
-) -> Dataset:
-    """The data. Where it leaves the answer type open (free text, or a click), the specs may name one."""
-    dataset = load_data(data, task, images=images, columns=columns, where=where, options=options)
-    named = {arm.answer_type for arm in arms} - {None}
-    is_text = dataset.task.options.answer_type == "text" and named != {"text"}
-    is_open = is_text or (dataset.task.name == "click" and named in ({"box"}, {"list"}))
-    if len(named) == 1 and is_open and not options.answer_type:
-        options = replace(options, answer_type=named.pop())
-        with suppress(InputError):  # the layout will point at the spec that contradicts the data
-            source = dataset.source.data
-            dataset = load_data(source, task, images=images, columns=columns, where=where, options=options)
-    if dataset.task.judge == "required" and not options.judged:
-        raise InputError(f"the task `{dataset.task.name}` needs a judge; name one with --judge MODEL")
-    return dataset
 
 
 @dataclass(frozen=True)
@@ -67,16 +37,22 @@ class Study:
     """Items before any limit."""
     model: Backend
     judge: Backend | None
+    model_entry: ModelEntry
+    """This and the next are made before the first call, which may change a function's state."""
+    task_entry: TaskEntry
     seed: int
-    repeats: int
+    repeats: int = 1
+
+    def asking(self, model: Backend) -> "Study":
+        """With the model as a cluster's workers hold it."""
+        return self if model is self.model else replace(self, model=model, model_entry=ModelEntry.of(model))
 
     @property
     def manifest(self) -> Manifest:
-        source, task = self.dataset.source, self.dataset.task
-        options = task.options
+        source = self.dataset.source
         return Manifest(
             version=__version__,
-            model=ModelEntry.of(self.model),
+            model=self.model_entry,
             arms=[ArmEntry(name=arm.name, variant=dict(arm.variant), text=arm.text) for arm in self.arms],
             data=DataEntry(
                 path=source.path and source.path.absolute(),
@@ -84,14 +60,7 @@ class Study:
                 where=dict(source.where),
                 items=self.total,
             ),
-            task=TaskEntry(
-                name=(task.inner if isinstance(task, CustomScore) else task).name,
-                answer_type=options.answer_type,
-                synonyms=options.synonyms and options.synonyms.absolute(),
-                bem=options.bem,
-                score=name_of(options.score) if options.score else None,
-                judge=ModelEntry.of(self.judge) if self.judge else None,
-            ),
+            task=self.task_entry,
             seed=self.seed,
             repeats=self.repeats,
         )
@@ -122,7 +91,7 @@ class Study:
         self, folder: RunFolder, plan: Mapping[str, Placement], cache: CacheSetting, concurrency: int | None
     ) -> Caller:
         """Adds the records that the folder lacks. The caller that is returned has counted the calls."""
-        caller = caller_for(self.model, folder.path / CACHE, cache, concurrency)
+        caller = caller_for(self.model, self.model_entry, folder.path / CACHE, cache, concurrency)
 
         async def ask_all(advance: Callable[[int], object]) -> None:
             def keep(record: Record) -> None:
@@ -167,7 +136,10 @@ class Study:
         ]
 
 
-def caller_for(model: Backend, own_cache: Path, cache: CacheSetting, concurrency: int | None) -> Caller:
+def caller_for(
+    model: Backend, entry: ModelEntry, own_cache: Path, cache: CacheSetting, concurrency: int | None
+) -> Caller:
     """Replies that may not go to the shared cache go to the run's own, so that a kill loses none."""
+    own_cache /= entry.fingerprint or ""
     shared = cache if CallCache.open(cache) else own_cache
     return Caller(model, cache=shared, private_cache=own_cache, concurrency=concurrency)

@@ -28,15 +28,15 @@ def contents(folder):
 
 def test_a_run_stopped_after_six_of_ten_takes_four_calls_and_then_none(tmp_path):
     def stops(number, marked):
-        if len(first.seen) > 6:
+        if len(model.seen) == 7:
             raise RuntimeError("stop")
         return odd_ones_wrong(number, marked)
 
-    rows, out, first = rows_of(tmp_path, 10), tmp_path / "out", Model(stops)
+    rows, out, model = rows_of(tmp_path, 10), tmp_path / "out", Model(stops)
     with pytest.raises(RuntimeError, match="stop"):
-        sl.run("plain", rows, first, out)
+        sl.run("plain", rows, model, out)
     assert sl.rescore(out).arms[0].n == 6
-    second, third = (sl.run("plain", rows, Model(odd_ones_wrong), out) for _ in range(2))
+    second, third = (sl.run("plain", rows, model, out) for _ in range(2))
     assert (second.calls, third.calls, second.arms[0].value) == (4, 0, 0.5)
     assert third.arms == second.arms
 
@@ -114,7 +114,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):
 def test_a_failed_call_is_made_again_at_the_next_start(tmp_path):
     rows, out = rows_of(tmp_path, 3), tmp_path / "out"
     first = sl.run("plain", rows, Model(lambda n, marked: "[[yes]]" if n else sl.Reply("", "failed")), out)
-    second = sl.run("plain", rows, Model(), out)
+    second = sl.run("plain", rows, Model(), out, same_functions=True)
     assert "start the run again" in first.notes[-1] and not second.notes
     assert (first.arms[0].n, second.arms[0].n, second.calls) == (2, 3, 1)
 
@@ -125,7 +125,7 @@ def test_one_changed_pixel_is_a_new_call(tmp_path):
     image = Image.open(rows[1]["image"])
     image.putpixel((5, 5), (9, 9, 9))
     image.save(rows[1]["image"])
-    results = sl.run("plain", rows, Model(lambda number, marked: "[[no]]"), out)
+    results = sl.run("plain", rows, Model(lambda number, marked: "[[no]]"), out, same_functions=True)
     assert (results.calls, results.arms[0].value) == (1, 2 / 3)
 
 
@@ -133,6 +133,23 @@ def test_a_function_shares_no_reply_with_another_run(tmp_path):
     rows = rows_of(tmp_path, 2)
     sl.run("plain", rows, Model(), tmp_path / "a")
     assert sl.run("plain", rows, Model(lambda number, marked: "[[no]]"), tmp_path / "b").arms[0].value == 0
+
+
+def test_another_function_is_refused_unless_the_user_vouches_for_it(tmp_path):
+    rows, out = rows_of(tmp_path, 2), tmp_path / "out"
+    sl.run("plain", rows, lambda messages: "[[yes]]", out)
+    assert sl.run("plain", rows, lambda messages: "[[yes]]", out).calls == 0
+    with pytest.raises(sl.InputError, match=r"another function.*same_functions=True"):
+        sl.run("plain", rows, lambda messages: "[[no]]", out)
+    assert sl.run("plain", rows, lambda messages: "[[Yes]]", out, same_functions=True).calls == 0
+    assert sl.run("plain", rows, lambda messages: "[[Yes]]", out).calls == 0
+
+
+def test_another_function_as_judge_is_asked_afresh(tmp_path):
+    given = "plain", [row | {"answer": "a cup"} for row in rows_of(tmp_path, 2)], Model(), tmp_path / "out"
+    kind, again = (sl.run(*given, judge=lambda messages: "[[1]]") for _ in range(2))
+    harsh = sl.run(*given, judge=lambda messages: "[[0]]")
+    assert [(each.arms[0].value, each.calls) for each in (kind, again, harsh)] == [(1, 4), (1, 0), (0, 2)]
 
 
 def test_a_run_may_grow_and_its_truths_be_corrected(tmp_path):
@@ -226,8 +243,4 @@ def test_a_folder_of_format_1_opens_and_resumes(tmp_path, monkeypatch):
     assert [(arm.name, arm.n, arm.value) for arm in results.arms] == [("bare", 3, 1 / 3), ("dots", 3, 1)]
     assert list(results.excluded) == ["q3"]
     specs = {arm.name: sl.parse(arm.text) for arm in results.manifest.arms}
-
-    def judge(messages):
-        pytest.fail("the verdicts are stored")
-
-    assert sl.run(specs, "data.jsonl", lambda messages: "[[a mug]]", "run", judge=judge).calls == 1
+    assert sl.run(specs, "data.jsonl", lambda messages: "[[a mug]]", "run", same_functions=True).calls == 1

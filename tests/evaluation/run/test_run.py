@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 import scaffoldlang as sl
+from scaffoldlang.core.picture import read_picture
 from scaffoldlang.evaluation.data.dataset import load_data
 from scaffoldlang.evaluation.run import plan, sampling
 from scaffoldlang.evaluation.run.arms import make_arms
@@ -128,7 +129,8 @@ def test_the_layout_decodes_no_picture_unless_it_is_random(tmp_path, monkeypatch
     rows = [{"image": path, "question": "?", "answer": "yes"} for path in sorted(tmp_path.iterdir())]
     decoded = []
     monkeypatch.setattr(
-        plan, "read_picture", lambda source, read=plan.read_picture: decoded.append(1) or read(source)
+        "scaffoldlang.core.picture.read_picture",
+        lambda source, read=read_picture: decoded.append(1) or read(source),
     )
     for changes, count in (({}, 0), ({"dots.jitter": 0.1}, 2)):
         spec = sl.load("scaffold").set(changes)
@@ -227,7 +229,8 @@ def test_a_dry_run_counts_what_is_left_and_writes_nothing(tmp_path):
     assert ([arm.calls for arm in cost.arms], out.exists()) == ([12, 24], False)
     assert 12 * 9 < cost.arms[0].input_tokens / 12 < 12 * 9 + 50  # patches of 28 px, and a short text
     sl.run("plain", rows, Model(), out)
-    assert sl.run(specs, rows, pytest.fail, out, repeats=2, dry_run=True).calls == 30
+    assert sl.run(specs, rows, model := Model(), out, repeats=2, dry_run=True).calls == 30
+    assert not model.seen
 
 
 @pytest.mark.parametrize("option", [{"limit": 0}, {"repeats": 0}, {"repeats": 1.5}, {"concurrency": -1}])
