@@ -38,6 +38,11 @@ class Item:
     where: str = ""
     """The file and row, for messages."""
 
+    @property
+    def weight(self) -> int:
+        """Roughly the bytes that it takes to keep in memory."""
+        return 2000 + sum(len(image) for image in self.images if isinstance(image, bytes))
+
 
 @dataclass(frozen=True, slots=True)
 class Response:

@@ -49,6 +49,7 @@ def read(answers, question="What?", answer_type=None, **cells):
             "Question, answer: my study,,\n,,\n" + CLEAN.replace("yes\n", "1\n,,\n\n").replace("no\n", "0"),
         ),
         ("d.csv", CLEAN.replace("yes\n", "1.0\nimage,question,answer\n").replace(",no", ", false ")),
+        ("d.csv", CLEAN.replace("yes\n", "yes\n\ufeffimage,question,answer\n")),
         ("d.tsv", "answer\tquestion\timage\ny\tIs it red, or pink?\ta.png\nn\tIs it é?\t.\\b.png\n"),
         ("d.csv", 'id,image,question,answer\n1.0,a.png,"Is it red, or pink?",1.0\n2.0,b.png,Is it é?,0.0'),
         ("d.jsonl", RECORDS),
@@ -136,9 +137,36 @@ def test_the_answer_type_follows_from_the_whole_column():
     assert read(["b", "(A)"], "Which? (A) cat (B) dog") == ("choice", ["B", "A"])
     assert read(["B", "A"], "Which letter is it?") == ("text", ["B", "A"])
     assert read(["[1, 2, 30, 40]"]) == ("point", [[1, 2, 30, 40]])
+    assert read([["1", "2", "30.5", "40"]]) == ("point", [[1, 2, 30.5, 40]])
+    assert read(["1", "0"], "How\u00a0many cats?")[0] == "integer"
     assert read(["['cat', 'dog']"]) == ("list", [["cat", "dog"]])
     with pytest.raises(InputError, match="--answer-type"):
         load_data([{"question": q, "answer": 1} for q in ("How many?", "Is it?")], photos=False)
+
+
+@pytest.mark.parametrize(
+    ("answers", "truths"),
+    [
+        (["1,200", "\u221245"], [1200, -45]),
+        (["1\u00a0200", "2.5E+04"], [1200, 25_000]),
+        (["1.200", "1.200.000"], [1200, 1_200_000]),
+        (["1.200", "0.5"], [1.2, 0.5]),
+        (["12,125", "1.234,5"], [12.125, 1234.5]),
+        (["12,125", "1,234.5"], [12_125, 1234.5]),
+        ([1.125, 1e-05], [1.125, 0.00001]),
+    ],
+)
+def test_the_column_decides_what_marks_decimals(answers, truths):
+    assert read(answers)[1] == truths
+
+
+def test_numbers_in_doubt_are_not_guessed_at():
+    with pytest.raises(InputError, match=r"row 2: the point in `1\.200` may mark decimals or thousands"):
+        read(["3", "1.200"])
+    assert read(["3", "1.200"], answer_type="integer")[1] == [3, 1200]
+    assert read(["3", "1.200"], answer_type="number")[1] == [3, 1.2]
+    with pytest.raises(InputError, match="row 2: the answer `#DIV/0!` is what a failed formula leaves"):
+        read(["3", "#DIV/0!"])
 
 
 @pytest.mark.parametrize("answers", [["A", "c"], ["Red", "blue"], [0, 2], ["1", "3"], ["A", "C. blue"]])
@@ -221,6 +249,18 @@ def test_parquet_shards_stream_their_images(tmp_path):
     write(tmp_path / "data/train-00000-of-00001.parquet", "")
     with pytest.raises(InputError, match="several data sets"):
         load_data(tmp_path)
+
+
+def test_a_few_items_of_a_large_file_are_read_once(folder, monkeypatch):
+    monkeypatch.setattr("scaffoldlang.evaluation.data.dataset._KEPT_BYTES", 3000)
+    dataset = load_data(path := write(folder / "d.jsonl", RECORDS))
+    few = dataset.select(["2"])
+    first = list(few)
+    assert first == list(dataset)[1:]
+    path.unlink()
+    assert list(few) == list(few.select(["2"])) == first
+    with pytest.raises(InputError, match=r"d\.jsonl"):
+        list(dataset)
 
 
 def test_a_file_that_shrinks_is_noticed(folder):

@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -20,6 +22,16 @@ def test_replies_are_matched_by_id_and_a_missing_one_is_wrong():
     got = score(ROWS, [{"id": "c", "prediction": "No."}, {"id": "a", "prediction": "[[yes]]"}])
     assert (got.metrics, got.statuses) == ({"accuracy": approx(2 / 3)}, {"ok": 2, "missing": 1})
     assert [grade["score"] for grade in got.grades] == [1, 0, 1]
+
+
+def test_replies_about_one_image_find_the_closest_question():
+    asked = {"Is there a cup?": "yes", "Is there a cupboard?": "no", "Is it a caf\u00e9?": "no"}
+    rows = [{"image": "a.jpg", "question": question, "answer": truth} for question, truth in asked.items()]
+    replies = [
+        {"image": "a.jpg", "prompt": f"{unicodedata.normalize('NFD', question)} Be brief.", "reply": truth}
+        for question, truth in reversed(asked.items())
+    ]
+    assert score(rows, replies).metrics["accuracy"] == 1
 
 
 def test_an_empty_reply_keeps_its_place():
@@ -60,6 +72,7 @@ def test_a_filter_leaves_out_the_other_rows_replies():
     [
         ("red", "I think so: [[Red.]]", True),
         ("a grey cat", "**Gray cat**", True),
+        ("cafe\u0301", "Caf\u00e9", True),
         ("red", "not red", False),
         ("1.5", "1.50", True),
         ("1.5", "15", False),

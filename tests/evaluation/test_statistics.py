@@ -150,7 +150,7 @@ def test_results_follow_the_seed_and_not_the_order_of_clusters():
 
 def test_a_task_is_compared_on_its_headline():
     class Errors(Task):
-        name, headline, higher_is_better = "errors", "errors", False
+        headline, higher_is_better = "errors", False
 
         def items(self, row):
             return []

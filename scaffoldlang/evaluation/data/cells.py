@@ -3,12 +3,14 @@
 import ast
 import json
 import re
-from functools import lru_cache
+import unicodedata
 from typing import Any
 
 import numpy as np
 
 _YES_NO = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(("no", "n", "false", "0"), "no")
+_INTEGER = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 _MAX_LITERAL = 10_000_000
 
 
@@ -16,7 +18,6 @@ class RowError(Exception):
     """One row is unusable. The reader adds its place and goes on to the next."""
 
 
-@lru_cache(maxsize=1024)
 def column_name(name: str) -> str:
     """`Image 2`, `image2` and ` IMAGE_2` are all `image_2`."""
     plain = re.sub(r"[\s_-]+", "_", name.strip().lower())
@@ -34,20 +35,18 @@ def as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def as_decimal(value: Any) -> float | None:
-    """A comma is a decimal comma unless three digits follow it."""
-    decimal = re.fullmatch(r"-?\d{1,15}(\.|,(?!\d{3}$))\d+", text := as_text(value))
-    return float(text.replace(",", ".")) if decimal else as_integer(value)
+def folded(value: Any) -> str:
+    """For comparing: without case, and with one spelling of accents and of spaces."""
+    return " ".join(unicodedata.normalize("NFC", as_text(value).casefold()).split())
 
 
 def as_integer(value: Any) -> int | None:
-    match = re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?", as_text(value))
+    match = _INTEGER.fullmatch(as_text(value))
     return int(match[1]) if match else None
 
 
 def as_yes_no(value: Any) -> str | None:
-    number = as_integer(value)
-    return _YES_NO.get(as_text(value).lower().rstrip(".") if number is None else str(number))
+    return _YES_NO.get(as_text(value).lower().rstrip(".")) or _YES_NO.get(str(as_integer(value)))
 
 
 def as_structure(value: Any) -> Any:
@@ -71,6 +70,7 @@ def as_numbers(value: Any, count: int) -> list[float] | None:
     numbers = as_structure(value)
     if not isinstance(numbers, list) or len(numbers) != count:
         return None
+    numbers = [float(n) if isinstance(n, str) and _DECIMAL.fullmatch(n) else n for n in numbers]
     if all(isinstance(n, int | float | np.number) and -1e9 < n < 1e9 for n in numbers):
         return [n.item() if isinstance(n, np.number) else n for n in numbers]
     return None

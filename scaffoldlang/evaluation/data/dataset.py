@@ -3,7 +3,9 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import tee
+from typing import NamedTuple
 
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.progress import progress
@@ -15,10 +17,17 @@ from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.tasks.base import Task, TaskOptions
 from scaffoldlang.evaluation.tasks.registry import make_task
 
+_KEPT_BYTES = 32_000_000
+
+
+class _Entry(NamedTuple):
+    row: int
+    weight: int
+
 
 @dataclass(frozen=True)
 class Dataset:
-    """Holds ids only. Iterating reads the data again, in its order."""
+    """Iterating reads the data again, in its order. If the items take little memory, it does so once."""
 
     task: Task
     source: Source
@@ -26,35 +35,50 @@ class Dataset:
     """Each item's id, in the data's order, and its cluster, which is named after its first item."""
     digest: str
     """Of all ids, questions, choices and truths, before any `select`. Images are not part of it."""
+    _entries: Mapping[str, _Entry] = field(repr=False)
+    _kept: list[Item] = field(default_factory=list, repr=False, compare=False)
+    """All of the items, or none."""
 
     @classmethod
     def read(cls, task: Task, source: Source) -> "Dataset":
         problems, linker, digest = Problems(), Linker(), hashlib.sha256()
-        ids: dict[str, None] = {}
+        entries: dict[str, _Entry] = {}
         with progress(None, "row") as advance:
             for row in filter(source.keeps, task.rows(source)):
-                with problems.at(row.where):
+                try:
                     for item in task.items(row):
-                        if item.id in ids:
+                        if item.id in entries:
                             raise RowError(f"an earlier row has the id {shown(item.id)} too")
                         linker.add(item)
-                        ids[item.id] = None
+                        entries[item.id] = _Entry(row.number, item.weight)
                         digest.update(ascii((item.id, item.question, item.choices, item.truth)).encode())
+                except RowError as error:
+                    problems.add(row.where, str(error))
                 advance(1)
         problems.check()
-        if not ids:
+        if not entries:
             wanted = " and ".join(f"`{name}` = {shown(value)}" for name, value in source.where.items())
             raise InputError(f"{source}: no rows{f' with {wanted}' if wanted else ''}")
-        names = list(ids)
+        names = list(entries)
         cluster_of = {name: names[root] for name, root in zip(names, linker.roots(), strict=True)}
-        return cls(task, source, cluster_of, digest.hexdigest())
+        return cls(task, source, cluster_of, digest.hexdigest(), entries)
 
     def __len__(self) -> int:
         return len(self.cluster_of)
 
     def __iter__(self) -> Iterator[Item]:
-        left = len(self)
-        for row in filter(self.source.keeps, self.task.rows(self.source)):
+        if self._kept or not self.cluster_of:
+            yield from self._kept
+        elif sum(self._entries[item].weight for item in self.cluster_of) > _KEPT_BYTES:
+            yield from self._stream()
+        else:
+            items, again = tee(self._stream())
+            yield from items
+            self._kept[:] = again
+
+    def _stream(self) -> Iterator[Item]:
+        left, wanted = len(self), {self._entries[item].row for item in self.cluster_of}
+        for row in (row for row in self.task.rows(self.source) if row.number in wanted):
             try:
                 items = [item for item in self.task.items(row) if item.id in self.cluster_of]
             except RowError as error:
@@ -77,7 +101,8 @@ class Dataset:
     def select(self, ids: Iterable[str]) -> "Dataset":
         """The same data with only these items."""
         wanted = set(ids)
-        return replace(self, cluster_of={i: cluster for i, cluster in self.cluster_of.items() if i in wanted})
+        cluster_of = {item: cluster for item, cluster in self.cluster_of.items() if item in wanted}
+        return replace(self, cluster_of=cluster_of, _kept=[item for item in self._kept if item.id in wanted])
 
 
 def load_data(

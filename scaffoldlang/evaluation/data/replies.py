@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.evaluation.data.cells import RowError, as_text, is_empty, shown
+from scaffoldlang.evaluation.data.cells import RowError, as_text, folded, is_empty, shown
 from scaffoldlang.evaluation.data.problems import Problems
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.item import Item
@@ -103,16 +104,15 @@ def _by_order(items: Sequence[Item], replies: Sequence[SavedReply]) -> dict[str,
 
 def _asked(items: Sequence[Item], reply: SavedReply) -> int:
     """Which of `items` the reply answers. A prompt may add to the question, as with an instruction."""
-    if not (asked := _plain(reply.question)):
+    if reply.question in ("", items[0].question) or not (asked := _plain(reply.question)):
         return 0
-    questions = [_plain(item.question) for item in items]
-    if asked in questions:
-        return questions.index(asked)
-    for index, question in enumerate(questions):
-        if question in asked or asked in question:
-            return index
-    raise RowError(f"answers {shown(reply.question)}, but the data asks {shown(items[0].question)}")
+    questions = enumerate(_plain(item.question) for item in items)
+    fits = [(abs(len(own) - len(asked)), index) for index, own in questions if own in asked or asked in own]
+    if not fits:
+        raise RowError(f"answers {shown(reply.question)}, but the data asks {shown(items[0].question)}")
+    return min(fits)[1]
 
 
+@lru_cache(maxsize=4096)
 def _plain(question: str) -> str:
-    return re.sub(r"\W+", "", question.lower()).replace("imange", "image")  # a typo in POPE's first release
+    return re.sub(r"\W+", "", folded(question)).replace("imange", "image")  # a typo in POPE's first release

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ class Row:
 
     @property
     def where(self) -> str:
-        return ", ".join(filter(None, (str(self.file or ""), self.place)))
+        return f"{self.file}, {self.place}" if self.file and self.place else str(self.file or self.place)
 
     @property
     def id(self) -> str:
@@ -41,17 +42,19 @@ class Row:
     def keys(self) -> dict[str, str]:
         """What may identify the row: its id columns, and the name of its image."""
         keys = {
-            name: self.text(name).removesuffix(".0") for name in KEY_COLUMNS if self.get(name) is not None
+            name: as_text(value).removesuffix(".0")
+            for name in KEY_COLUMNS
+            if name in self.cells and not is_empty(value := self.cells[name])
         }
         image = self.get(*IMAGE_COLUMNS)
         if isinstance(image, str) and len(image) < 1000 and "." in image:
-            keys["image"] = re.split(r"[/\\]", image.strip())[-1].rpartition(".")[0]
+            keys["image"] = image.strip().replace("\\", "/").rpartition("/")[2].rpartition(".")[0]
         return keys
 
     def get(self, *names: str) -> Any:
         """The first of these cells that is not empty, or None."""
         for name in names:
-            if not is_empty(value := self.cells.get(name)):
+            if name in self.cells and not is_empty(value := self.cells[name]):
                 return value
         return None
 
@@ -91,7 +94,7 @@ class Row:
         """The first of `paths` that is a file."""
         folder = self.folder or Path()
         for path in paths:
-            if os.path.isfile(found := folder / path.replace("\\", "/")):  # noqa: PTH113 (never raises)
+            if os.path.isfile(found := _joined(folder, path)):  # noqa: PTH113 (never raises)
                 return found
         if re.match(r"https?://", paths[0]):
             raise RowError(f"the image {shown(paths[0])} is a URL; download it and give its path")
@@ -111,3 +114,9 @@ class Row:
             except ValueError:
                 raise RowError("the image's base64 is damaged or cut short") from None
         return self.find_image(text, *(f"{folder}/{text}" for folder in under))
+
+
+@lru_cache(maxsize=256)
+def _joined(folder: Path, path: str) -> Path:
+    """Making a Path takes longer than looking for its file, and nearby rows often name the same."""
+    return folder / path.replace("\\", "/")

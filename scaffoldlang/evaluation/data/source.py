@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -88,24 +89,25 @@ class Source:
     def numbered(self, records: Iterable[tuple[Path | None, str, Any]]) -> Iterator[Row]:
         """Makes rows of records, each given with its file and its place there."""
         number, unseen = 0, set(self.columns.values())
+        folder_of = cache(lambda file: self.images or (file.parent if file else Path()))
         for file, place, record in records:
             if not isinstance(record, Mapping):
                 raise InputError(
                     f"{file or self}, {place}: expected an object with keys, not {shown(record)}"
                 )
-            cells = {column_name(str(name)): value for name, value in record.items()}
+            cells = dict(zip(_column_names(*record), record.values(), strict=True))
             if all(map(is_empty, cells.values())):
                 continue
             number += 1
             unseen.difference_update(cells)
-            folder = (self.images or (file.parent if file else Path())) if self.photos else None
+            folder = folder_of(file) if self.photos else None
             yield Row(self._renamed(cells) if self.columns else cells, number, file, place, folder)
         if unseen and number:
             raise InputError(f"{self}: no column {shown(min(unseen))}; {suggest(min(unseen), cells)}")
 
     def keeps(self, row: Row) -> bool:
         """A cell that lists several values between commas has each of them."""
-        return all(
+        return not self.where or all(
             value.lower() in (text := row.text(name, default="").lower(), *map(str.strip, text.split(",")))
             for name, value in self.where.items()
         )
@@ -145,3 +147,8 @@ class Source:
                 raise InputError(
                     f"{path}: not a known format; save it as .csv, .tsv, .jsonl, .json or .parquet"
                 )
+
+
+@lru_cache(maxsize=64, typed=True)
+def _column_names(*names: object) -> list[str]:
+    return [column_name(str(name)) for name in names]

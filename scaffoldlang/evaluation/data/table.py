@@ -27,23 +27,27 @@ def read_table(
         for _ in range(skip):
             file.readline()
         records = _records(file, delimiter, path, skip)
-        header = [column_name(cell) for cell in next(records, (0, []))[1]]
+        _, written = next(records, (0, []))
+        header = list(map(column_name, written))
         if twice := [name for name in header if name and header.count(name) > 1]:
             raise InputError(f"{path}: two columns are called {shown(twice[0])}")
         held: dict[str, int] = {}
         if images and {"index", "image"} <= set(header):
             columns = header.index("index"), header.index("image")
             held = _held_images(path, path.stat().st_mtime_ns, file.tell(), delimiter, columns)
-        last = ("", "")
+        last, width = ("", ""), len(header)
         for line, cells in records:
-            if any(cell.strip() for cell in cells[len(header) :]):
+            if len(cells) < width:
+                cells += [""] * (width - len(cells))
+            elif any(map(str.strip, cells[width:])):
                 raise InputError(
                     f"{path}, line {line}: more cells than the header has columns;"
                     f" put quotes around text that holds {delimiter!r}"
                 )
-            if all(len(a) < 100 and column_name(a) == b for a, b in zip(cells, header, strict=False)):
+            if cells[1:] == written[1:] and column_name(cells[0][:100].lstrip("\ufeff")) == header[0]:
                 continue  # the header again, where files were joined
-            row = {name: cells[i] if i < len(cells) else "" for i, name in enumerate(header) if name}
+            row = dict(zip(header, cells, strict=False))
+            row.pop("", None)
             if held and len(row["image"]) <= _MAX_REFERENCE and (index := row["image"].strip()) in held:
                 if last[0] != index:
                     last = index, _record_at(path, held[index], delimiter)[header.index("image")]
@@ -76,7 +80,7 @@ def _records(file: IO[str], delimiter: str, path: Path, skipped: int) -> Iterato
     line = skipped + 1
     try:
         for cells in reader:
-            if any(cell and not cell.isspace() for cell in cells):
+            if any(map(str.strip, cells)):
                 yield line, cells
             line = skipped + reader.line_num + 1
     except csv.Error as error:

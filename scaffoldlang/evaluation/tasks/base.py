@@ -55,6 +55,7 @@ class TaskOptions:
 
 class Task(ABC):
     name: ClassVar[str]
+    """That of its module."""
     headline: str = "accuracy"
     """The metric on which arms are compared."""
     higher_is_better: bool = True
@@ -65,6 +66,9 @@ class Task(ABC):
     """A metric asks whether all items of a group are right, so a group is used whole or not at all."""
     words_questions: bool = False
     """The wording of the questions is ours, so the questions in a result file will differ."""
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__module__.rpartition(".")[2]
 
     def __init__(self, options: TaskOptions) -> None:
         self.options = options

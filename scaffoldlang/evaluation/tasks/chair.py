@@ -23,7 +23,6 @@ _REFUSAL = re.compile(
 
 
 class Chair(Task):
-    name = "chair"
     headline = "chair_s"
     higher_is_better = False
     scores_subset = True

@@ -7,7 +7,15 @@ from random import Random
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
-from scaffoldlang.evaluation.data.cells import RowError, as_integer, as_structure, as_text, is_empty, shown
+from scaffoldlang.evaluation.data.cells import (
+    RowError,
+    as_integer,
+    as_structure,
+    as_text,
+    folded,
+    is_empty,
+    shown,
+)
 from scaffoldlang.evaluation.data.row import Row
 
 _LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.+)", re.DOTALL)
@@ -18,6 +26,8 @@ def read_choices(row: Row) -> tuple[str, ...] | None:
     """From a `choices` cell (a list, or text between `|`, lines, `;` or `,`), or from columns A, B..."""
     cell = as_structure(row.get("choices", "options"))
     if cell is None:
+        if "a" not in row.cells:
+            return None
         cell = list(takewhile(lambda value: not is_empty(value), map(row.cells.get, ascii_lowercase)))
         if len(cell) < 2:
             return None
@@ -58,7 +68,7 @@ def position(value: Any, choices: Sequence[str], by: str) -> int | None:
     if by == "letter":
         index = ascii_uppercase.find(letter_of(value) or "?")
     elif by == "text":
-        text, plain = as_text(value).casefold(), [choice.casefold() for choice in choices]
+        text, plain = folded(value), list(map(folded, choices))
         if text not in plain and (match := _LETTERED.fullmatch(text)):
             text = match[2]
         index = plain.index(text) if text in plain else -1

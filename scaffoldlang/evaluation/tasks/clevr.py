@@ -23,8 +23,6 @@ _SYNONYMS = {
 
 
 class Clevr(ShortAnswers):
-    name = "clevr"
-
     def rows(self, source: Source) -> Iterator[Row]:
         return source.rows("questions/CLEVR_val_questions.json", "CLEVR_val_questions.json")
 

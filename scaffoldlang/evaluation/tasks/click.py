@@ -16,8 +16,6 @@ _POINT, _BOX = Answer(type="point"), Answer(type="box")
 
 
 class Click(Task):
-    name = "click"
-
     def items(self, row: Row) -> Iterator[Item]:
         box = as_numbers(value := row.need(*ANSWER_COLUMNS), 4)
         if box is None or box[0] >= box[2] or box[1] >= box[3]:

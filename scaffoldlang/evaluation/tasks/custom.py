@@ -22,7 +22,6 @@ class CustomScore(Task):
     answer and the second the truth.
     """
 
-    name = "custom"
     headline = "score"
 
     def __init__(self, task: Task) -> None:

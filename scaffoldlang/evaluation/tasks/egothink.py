@@ -12,7 +12,6 @@ from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
 
 
 class EgoThink(Task):
-    name = "egothink"
     judge = "required"
 
     def rows(self, source: Source) -> Iterator[Row]:

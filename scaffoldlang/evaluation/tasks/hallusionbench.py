@@ -29,7 +29,6 @@ _METRICS = {
 
 
 class HallusionBench(Task):
-    name = "hallusionbench"
     scores_groups = True
     judge = "optional"
 

@@ -7,16 +7,17 @@ from typing import Any
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.data.cells import (
     RowError,
-    as_decimal,
     as_integer,
     as_numbers,
     as_structure,
     as_yes_no,
+    shown,
 )
+from scaffoldlang.evaluation.data.numbers import in_doubt, readings
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.choices import letter_of, read_choices
-from scaffoldlang.evaluation.tasks.own import ANSWER_COLUMNS, QUESTION_COLUMNS
+from scaffoldlang.evaluation.tasks.own import ANSWER_COLUMNS, QUESTION_COLUMNS, column_mark
 
 _NAMED_IN_DATA = ("scene", "click", "spot_difference")
 _COUNTING = re.compile(r"\bhow many\b|^count\b|^what\b.{0,20}\b(number|count)\b", re.IGNORECASE)
@@ -28,19 +29,24 @@ def infer(source: Source, options: TaskOptions) -> tuple[str, str]:
     """The task, and the answer type of the rows that have no choices."""
     fitting = ["yes_no", "integer", "number", "choice", "point", "points", "list", "text"]
     tasks, counting, only_digits, answers = set(), set(), True, 0
+    doubt = ""
     for row in filter(source.keeps, source.rows()):
         name = row.text("task", default="").lower()
         tasks.add(name if name in _NAMED_IN_DATA else "own")
         with suppress(RowError):  # reported when the items are read
             if (value := row.get(*ANSWER_COLUMNS)) is not None and not read_choices(row):
-                question = row.text(*QUESTION_COLUMNS, default="")
+                question = " ".join(row.text(*QUESTION_COLUMNS, default="").split())
                 fitting = [kind for kind in fitting if _fits(kind, value, question)]
                 answers += 1
+                if not doubt and "number" in fitting and "." in str(value) and in_doubt(value):
+                    doubt = f"{row.where}: the point in {shown(value)} may mark decimals or thousands"
                 if only_digits := only_digits and "yes_no" in fitting and as_integer(value) is not None:
                     counting.add(bool(_COUNTING.search(question)))
     if len(tasks) > 1:
         raise InputError(f"{source}: the `task` column names several tasks; pick one with --where task=NAME")
     kind = options.answer_type or (fitting[0] if answers else "text")
+    if not options.answer_type and doubt and "number" in fitting and not column_mark(source):
+        raise InputError(f"{doubt}; give --answer-type number or integer")
     if not options.answer_type and kind == "yes_no" and only_digits and True in counting:
         if False in counting:
             raise InputError(
@@ -60,9 +66,9 @@ def _fits(kind: str, value: Any, question: str) -> bool:
         case "yes_no":
             return as_yes_no(value) is not None
         case "integer":
-            return as_integer(value) is not None
+            return isinstance(next(iter(readings(value).values()), None), int)
         case "number":
-            return as_decimal(value) is not None
+            return bool(readings(value))
         case "choice":
             return bool(letter_of(value) and _INLINE_OPTIONS.search(question))
         case "point":

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from scaffoldlang.core.message import Request
-from scaffoldlang.evaluation.data.cells import as_integer, as_text
+from scaffoldlang.evaluation.data.cells import as_integer, as_text, folded
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import INTEGER, YES_NO, Counts, Grade, Task
 from scaffoldlang.evaluation.tasks.judging import rated, rating_request
@@ -19,7 +19,7 @@ _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 
 def words(value: Any) -> tuple[str, ...]:
     """Drops letter case, emphasis, punctuation and a leading article. Keeps signs, decimals and symbols."""
-    text = re.sub(r"\*+(\w[^*]*)\*+", r"\1", as_text(value).casefold())
+    text = re.sub(r"\*+(\w[^*]*)\*+", r"\1", folded(value))
     tokens = [_same_spelling(token) for token in _TOKEN.findall(text)] or [text]
     return tuple(tokens[1:] if len(tokens) > 1 and tokens[0] in ("a", "an", "the") else tokens)
 

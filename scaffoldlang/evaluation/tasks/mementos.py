@@ -25,7 +25,6 @@ _QUESTION = (
 
 
 class Mementos(Task):
-    name = "mementos"
     headline = "f1"
     judge = "required"
     words_questions = True

@@ -18,7 +18,6 @@ _QUESTIONS = "questions_answers_YN"
 
 
 class Mme(Task):
-    name = "mme"
     scores_groups = True
 
     def rows(self, source: Source) -> Iterator[Row]:

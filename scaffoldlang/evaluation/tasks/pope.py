@@ -18,8 +18,6 @@ _OBJECT = re.compile(r"is there an? (.{1,50}?) in the ", re.IGNORECASE)
 
 
 class Pope(Task):
-    name = "pope"
-
     def prepare(self, source: Source) -> None:
         self._several = len(source.glob("*pope_*.json*")) > 1
 

@@ -25,7 +25,6 @@ _AROUND = re.compile(r"^.*:|^\s*(?:[-*\u2022]|\d+[.)])\s|\([^()]*\)(?=\W*$)")
 
 
 class Scene(Task):
-    name = "scene"
     headline = "f1"
 
     def items(self, row: Row) -> Iterator[Item]:

@@ -19,7 +19,6 @@ _METRICS = ("f1", "precision", "accuracy")
 
 
 class SpotDifference(Task):
-    name = "spot_difference"
     headline = "f1"  # the paper's accuracy alone would reward naming every dot
 
     def items(self, row: Row) -> Iterator[Item]:

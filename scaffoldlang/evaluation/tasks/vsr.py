@@ -10,7 +10,6 @@ from scaffoldlang.evaluation.tasks.base import YES_NO, Task
 
 
 class Vsr(Task):
-    name = "vsr"
     words_questions = True
 
     def rows(self, source: Source) -> Iterator[Row]:

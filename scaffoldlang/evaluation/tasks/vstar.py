@@ -17,8 +17,6 @@ from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
 
 
 class VStar(Task):
-    name = "vstar"
-
     def rows(self, source: Source) -> Iterator[Row]:
         native = list(_beside_images(source.glob("*/*.json", "*.json")))
         return source.numbered(native) if native else source.rows("test_questions.jsonl")

@@ -13,8 +13,6 @@ from scaffoldlang.evaluation.tasks.metrics import Number, means, sums
 
 
 class Whoops(Task):
-    name = "whoops"
-
     def prepare(self, source: Source) -> None:
         if self.options.score:
             return

@@ -19,7 +19,6 @@ _SCORES = ("text", "image", "group")
 
 
 class Winoground(Task):
-    name = "winoground"
     scores_groups = True
     headline = "group"
     words_questions = True
