@@ -1,12 +1,15 @@
 """What a backend is: the one interface that API, local and function models share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.message import Reply, Request
 from scaffoldlang.core.profile import Profile
+
+Returned = str | Reply | None
+ModelFunction = Callable[[list[dict[str, Any]]], Returned | Awaitable[Returned]]
 
 
 class TransientError(ScaffoldError):
@@ -30,7 +33,8 @@ class Backend(ABC):
     def identity(self) -> Mapping[str, Any] | None:
         """All that decides a reply besides the request (endpoint, model, settings), as JSON, with no key.
 
-        None if that cannot be known; replies then stay out of the shared cache.
+        Reports name the model by its `backend` and `model`. None if it cannot be known; replies then stay
+        out of the shared cache.
         """
 
     @property
@@ -38,8 +42,8 @@ class Backend(ABC):
         """How the model resizes, crops and patches pictures."""
         return Profile()
 
-    def prepare(self, request: Request) -> None:  # noqa: B027
-        """Work that can be done, on any thread, while the request waits for its turn, such as encoding."""
+    async def prepare(self, request: Request) -> None:  # noqa: B027
+        """Work to do before the request waits for its turn, such as encoding, so that a turn is short."""
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:

@@ -3,18 +3,15 @@
 import asyncio
 import contextvars
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from scaffoldlang.backends.base import Backend, TransientError
+from scaffoldlang.backends.base import Backend, ModelFunction, Returned, TransientError
 from scaffoldlang.backends.settings import Settings
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, to_openai
 from scaffoldlang.core.profile import Profile
-
-Returned = str | Reply | None
-ModelFunction = Callable[[list[dict[str, Any]]], Returned | Awaitable[Returned]]
 
 _MOST_THREADS = 1024  # threads start on demand, so the caller's concurrency is the real bound
 
@@ -44,6 +41,9 @@ class FunctionBackend(Backend):
     @property
     def profile(self) -> Profile:
         return self._profile
+
+    async def prepare(self, request: Request) -> None:
+        await self._settings.encode_ahead(request)
 
     async def complete(self, request: Request) -> Reply:
         loop = asyncio.get_running_loop()

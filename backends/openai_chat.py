@@ -5,7 +5,6 @@ import json
 import logging
 import re
 import secrets
-from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -86,9 +85,8 @@ class OpenAIBackend(Backend):
     def profile(self) -> Profile:
         return self._profile
 
-    def prepare(self, request: Request) -> None:
-        with suppress(InputError):  # `complete` reports it
-            to_openai(request, self._settings.image_format)  # pictures keep their encodings
+    async def prepare(self, request: Request) -> None:
+        await self._settings.encode_ahead(request)
 
     async def complete(self, request: Request) -> Reply:
         if not self._temperature_refused:
@@ -120,13 +118,13 @@ class OpenAIBackend(Backend):
         return "".join(chain.from_iterable(zip(around, [*urls, ""], strict=True))).encode()
 
     async def _post(self, request: Request, body: dict[str, Any]) -> Reply:
-        # Posting bytes skips the SDK's walk over the request, and keeps encoding off the event loop.
+        # Posting bytes skips the SDK's walk over the request.
         import httpx2
         import openai
 
         client, headers = self._connect()
         try:
-            content = await asyncio.to_thread(self._encode, request, body)
+            content = self._encode(request, body)
         except InputError as error:
             return Reply("", "failed", str(error))
         try:

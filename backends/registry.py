@@ -3,8 +3,7 @@
 import pkgutil
 from typing import Any
 
-from scaffoldlang.backends.base import Backend
-from scaffoldlang.backends.function import FunctionBackend, ModelFunction
+from scaffoldlang.backends.base import Backend, ModelFunction
 from scaffoldlang.core.errors import InputError, one_of
 
 Model = str | ModelFunction | Backend
@@ -14,6 +13,10 @@ BACKENDS = {
     "openai": "scaffoldlang.backends.openai_chat:OpenAIBackend",
     "hf": "scaffoldlang.backends.hf.backend:HFBackend",
 }
+
+
+def model_forms() -> str:
+    return one_of(f"`{prefix}:NAME`" for prefix in BACKENDS)
 
 
 def model(source: Model, /, **settings: Any) -> Backend:
@@ -26,12 +29,13 @@ def model(source: Model, /, **settings: Any) -> Backend:
             raise InputError("this model is made already; give its settings to the call that makes it")
         return source
     if callable(source):
+        from scaffoldlang.backends.function import FunctionBackend
+
         return FunctionBackend(source, **settings)
     if not isinstance(source, str):
         raise InputError(f"a model is a name or a function of chat messages, not {type(source).__name__}")
     prefix, _, name = (part.strip() for part in source.partition(":"))
     if prefix.lower() not in BACKENDS or not name:
-        forms = one_of(f"`{known}:NAME`" for known in BACKENDS)
-        raise InputError(f"`{source}` names no model; write {forms}")
+        raise InputError(f"`{source}` names no model; write {model_forms()}")
     backend: Backend = pkgutil.resolve_name(BACKENDS[prefix.lower()])(name, **settings)
     return backend

@@ -1,6 +1,8 @@
 """Checking the settings that API and function models share."""
 
+import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError, field_validator
@@ -8,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, Validat
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.profiles import read_profile
 from scaffoldlang.core.errors import InputError, suggest
+from scaffoldlang.core.message import Request, to_openai
 from scaffoldlang.core.profile import Profile
 
 
@@ -34,6 +37,11 @@ class Settings(BaseModel):
             if first["type"] == "extra_forbidden":
                 raise InputError(f"unknown setting `{name}`; {suggest(name, cls.model_fields)}") from None
             raise InputError(f"setting `{name}`: {first['msg']}") from None
+
+    async def encode_ahead(self, request: Request) -> None:
+        """Pictures keep their encodings. One that cannot be encoded is reported by the call."""
+        with suppress(InputError):
+            await asyncio.to_thread(to_openai, request, self.image_format)
 
     def profile_or(self, default: Profile, detail: str | None = None) -> Profile:
         return default if self.profile is None else read_profile(self.profile, detail)

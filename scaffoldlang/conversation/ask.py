@@ -1,7 +1,6 @@
 """Putting a question to a model."""
 
 import asyncio
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
@@ -13,34 +12,25 @@ from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.conversation.blocking import run_blocking
 from scaffoldlang.conversation.cache import CacheSetting
 from scaffoldlang.conversation.caller import Caller
-from scaffoldlang.conversation.vote import Vote
+from scaffoldlang.conversation.vote import SpecSource, Vote
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.picture import ImageSource
 
 Images = ImageSource | Sequence[ImageSource]
 
 
-def ask(
-    spec: Spec | Vote | str | os.PathLike[str],
-    image: Images,
-    question: str,
-    model: Model,
-    *,
-    cache: CacheSetting = True,
-    repeat: int = 0,
-    **options: Any,
-) -> Result:
+def ask(spec: SpecSource | Vote, image: Images, question: str, model: Model, **options: Any) -> Result:
     """The model's answer to `question`, after any zoom steps, with places in pixels of the source.
 
-    `spec` is a Spec, a Vote, a preset's name or a file. `model` is what `sl.model` takes or returns. `cache`
-    is False to skip the call cache, or its folder; each `repeat` number is a separate sample in it.
-    `options` (`choices`, `marks`, `seed`...) go to `Spec.compile`.
+    `spec` is a Spec, a Vote, a preset's name or a file. `model` is what `sl.model` takes or returns.
+    Of the `options`, `cache` is False to skip the call cache, or its folder, and each `repeat` number is a
+    separate sample in it. The others (`choices`, `marks`, `seed`...) go to `Spec.compile`.
     """
-    return run_blocking(ask_async(spec, image, question, model, cache=cache, repeat=repeat, **options))
+    return run_blocking(ask_async(spec, image, question, model, **options))
 
 
 async def ask_async(
-    spec: Spec | Vote | str | os.PathLike[str],
+    spec: SpecSource | Vote,
     image: Images,
     question: str,
     model: Model,

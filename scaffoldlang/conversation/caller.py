@@ -129,8 +129,7 @@ class Caller:
             raise errors[0]
 
     async def _call(self, request: Request) -> Reply:
-        if self._slots.locked():
-            await asyncio.to_thread(self.backend.prepare, request)
+        await self.backend.prepare(request)
         async with self._slots:  # held while waiting to retry, which eases a rate limit
             self._retrier.check()
             self.budget.spend()

@@ -105,8 +105,12 @@ def test_ctrl_c_cancels_the_work_and_lets_it_clean_up():
 
 def test_a_request_is_prepared_while_it_waits_for_its_turn():
     prepared = []
+
+    async def prepare(request):
+        prepared.append(len(server.requests))
+
     with Server(lambda _: say("a", delay=0.2)) as server:
         model = served(server)
-        model.prepare = lambda request: prepared.append(len(server.requests))
+        model.prepare = prepare
         call_all(Caller(model, cache=False, concurrency=1), ["first", "second"])
-    assert len(prepared) == 1 and prepared[0] < 2
+    assert len(prepared) == 2 and max(prepared) < 2
