@@ -20,7 +20,7 @@ from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
-from scaffoldlang.evaluation.tasks.metrics import Number, ratio
+from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
 
 Grade = dict[str, Any]
 """Always holds `score`, from 0 (wrong) to 1 (right), whichever way the task's headline metric runs.
@@ -109,9 +109,9 @@ class Task(ABC):
         for grade in grades:
             for category in grade.get("categories", ()):
                 parts[category].append(grade)
-        counts = self.tally(grades)
+        counts = self._tally(grades)
         for category, part in parts.items():
-            counts |= {f"{category}/{key}": value for key, value in self.tally(part).items()}
+            counts |= {f"{category}/{key}": value for key, value in self._tally(part).items()}
         return counts
 
     def metrics(self, totals: Mapping[str, Number]) -> dict[str, Number]:
@@ -120,9 +120,18 @@ class Task(ABC):
         for key, total in totals.items():
             category, _, name = key.rpartition("/")
             parts[category][name] = total
-        metrics = self.formulas(parts.pop("", defaultdict(float)))
+        metrics = self._formulas(parts.pop("", defaultdict(float)))
         for category in sorted(parts) if len(parts) > 1 else ():
-            metrics |= {f"{category}/{key}": value for key, value in self.formulas(parts[category]).items()}
+            metrics |= {f"{category}/{key}": value for key, value in self._formulas(parts[category]).items()}
+        return metrics
+
+    def _tally(self, grades: Sequence[Grade]) -> Counts:
+        return self.tally(grades) | ({} if self.judge == "never" else sums(grades, "unjudged"))
+
+    def _formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        metrics = self.formulas(totals)
+        if self.judge == "required" or self.options.judged:
+            metrics["unjudged_rate"] = ratio(totals["unjudged"], totals["n"])
         return metrics
 
     # The three steps that a task overrides. By default: is the answer the truth, and how often?

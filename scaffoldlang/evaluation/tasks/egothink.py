@@ -1,14 +1,13 @@
 """EgoThink (Cheng et al. 2024): open questions about first-person frames, rated 0, 0.5 or 1 by a judge."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from scaffoldlang.core.message import Request
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
-from scaffoldlang.evaluation.tasks.base import TEXT, Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.base import TEXT, Grade, Task
 from scaffoldlang.evaluation.tasks.judging import rated, rating_request
-from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
 
 
 class EgoThink(Task):
@@ -31,9 +30,3 @@ class EgoThink(Task):
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         return rated(verdict or "", halves=True) if response.ok else {"score": 0.0}
-
-    def tally(self, grades: Sequence[Grade]) -> Counts:
-        return super().tally(grades) | sums(grades, "unjudged")
-
-    def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
-        return super().formulas(totals) | {"unjudged_rate": ratio(totals["unjudged"], totals["n"])}

@@ -13,7 +13,7 @@ from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import YES_NO, Counts, Grade, Task
 from scaffoldlang.evaluation.tasks.judging import UNJUDGED, judge_request
-from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums, whole_groups
+from scaffoldlang.evaluation.tasks.metrics import Number, ratio, whole_groups
 
 _KEY = ("category", "subcategory", "set_id", "figure_id", "question_id")
 _VERDICT_CODES = {"0": "incorrect", "1": "correct", "2": "unclear"}
@@ -91,15 +91,13 @@ class HallusionBench(Task):
         return {"score": float(right)} | groups
 
     def tally(self, grades: Sequence[Grade]) -> Counts:
-        counts = super().tally(grades) | sums(grades, "unjudged")
+        counts = super().tally(grades)
         for name in _METRICS.values():
             counts |= whole_groups(grades, name, name)
         return counts
 
     def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
         metrics = {metric: ratio(totals[f"{name}_right"], totals[name]) for metric, name in _METRICS.items()}
-        if self.options.judged:
-            metrics["unjudged_rate"] = ratio(totals["unjudged"], totals["n"])
         return super().formulas(totals) | metrics
 
 

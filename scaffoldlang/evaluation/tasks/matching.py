@@ -1,15 +1,13 @@
 """Whether a short free answer is the right one: by its words, and else by a judge."""
 
 import re
-from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from scaffoldlang.core.message import Request
 from scaffoldlang.evaluation.data.cells import as_integer, as_text, folded
 from scaffoldlang.evaluation.item import Item, Response
-from scaffoldlang.evaluation.tasks.base import INTEGER, YES_NO, Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.base import INTEGER, YES_NO, Grade, Task
 from scaffoldlang.evaluation.tasks.judging import rated, rating_request
-from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
 
 _TOKEN = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?|\w+|[^\w\s.,;:!?'\"()\[\]`\u2018\u2019\u201c\u201d-]")
 _COMMA_NUMBER = re.compile(r"-?\d+(,\d+)+")
@@ -57,10 +55,3 @@ class ShortAnswers(Task):
         if verdict is not None and self.judge_request(item, response):
             return rated(verdict, halves=False)
         return {"score": float(response.ok and self.matches(item, response.answer))}
-
-    def tally(self, grades: Sequence[Grade]) -> Counts:
-        return super().tally(grades) | sums(grades, "unjudged")
-
-    def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
-        unjudged = {"unjudged_rate": ratio(totals["unjudged"], totals["n"])} if self.options.judged else {}
-        return super().formulas(totals) | unjudged

@@ -85,11 +85,10 @@ class Mementos(Task):
         return grade
 
     def tally(self, grades: Sequence[Grade]) -> Counts:
-        return sums(grades, "score", "unjudged", *_MEANS)
+        return sums(grades, "score", *_MEANS)
 
     def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
-        f1, unjudged = (ratio(totals[name], totals["n"]) for name in ("score", "unjudged"))
-        return {"f1": f1, **means(totals, *_MEANS), "unjudged_rate": unjudged}
+        return {"f1": ratio(totals["score"], totals["n"]), **means(totals, *_MEANS)}
 
 
 def _keywords(verdict: str, kind: str, number: int) -> list[str] | None:
