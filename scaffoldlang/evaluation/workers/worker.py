@@ -88,8 +88,7 @@ class _Relay(Caller):
     async def complete(self, request: Request, repeat: int = 0) -> Reply:
         worker, ticket = self._worker, uuid.uuid4().hex
         outline = await asyncio.to_thread(_outline, request)
-        if worker.slots.locked():
-            await asyncio.to_thread(self.backend.prepare, request)
+        await self.backend.prepare(request)
         async with worker.slots:
             worker.waiting[ticket] = request, (settled := asyncio.get_running_loop().create_future())
             try:
