@@ -79,7 +79,7 @@ def _studio(scoring: Scoring) -> Studio | None:
     planner = Planner(arms, manifest.seed, profile)
 
     def unchanged(ids: Collection[str]) -> Iterator[Item]:
-        stored = (each for each in scoring.folder.items() if each[0].images)  # only files are stored
-        return (item for item, placement in stored if item.id in ids and planner.place(item) == placement)
+        stored = (each for each in scoring.folder.items(ids) if each[0].images)  # only files are stored
+        return (item for item, placement in stored if planner.place(item) == placement)
 
     return Studio(arms, profile, unchanged)

@@ -35,7 +35,7 @@ def run(
 def run(
     specs: ArmSources, data: Data, model: Model, out: Location | None = None, **options: Any
 ) -> Results: ...
-def run(  # type: ignore[misc]
+def run(
     specs: ArmSources,
     data: Data,
     model: Model,
@@ -69,7 +69,7 @@ def run(  # type: ignore[misc]
         study = study.asking(closing.enter_context(spread(study.model, given.ray, given.concurrency)))
         asked = study.ask(folder, study.plan(folder, save=True), given.cache, given.concurrency)
         scoring = Scoring(folder, study.manifest, study.dataset.task)
-        judged = study.judge and scoring.ask_judge(study.judge, given.cache, given.concurrency)
+        judged = scoring.ask_judge(study.judge, given.cache, given.concurrency) if study.judge else None
         results = compare(scoring, Spent.of(asked, judged))
         if out:
             studio = Studio(study.arms, study.model.profile, study.dataset.select)

@@ -54,8 +54,8 @@ def fill_album(
     """
     records = scoring.folder.records
     jobs: dict[str, tuple[float, list[tuple[Arm, Record]]]] = {}
-    for item, placement in scoring.folder.items():
-        arms = [studio.arms[arm] for arm in wanted.get(item.id, ())]
+    for item, placement in scoring.folder.items(wanted):
+        arms = [studio.arms[arm] for arm in wanted[item.id]]
         shown = [(arm, records[item.id, arm.name, 0, placement.input]) for arm in arms]
         if lacking := [(arm, record) for arm, record in shown if album_key(record) not in album]:
             jobs[item.id] = placement.enlarge, lacking

@@ -50,9 +50,10 @@ def publish(
     album, answers = folder.journal(PICTURES), AnswerSheet()
     if studio:
         fill_album(album, scoring, studio, gallery.pictured)
-    for item, placement in folder.items():
-        if item.id in comparison.scores:
+    with progress(len(comparison.scores), "item") as advance:
+        for item, placement in folder.items(comparison.scores):
             answers.add_outcome(outcome := scoring.grader.outcome(item, placement))
             gallery.add(outcome, lambda record: album.get(album_key(record)))
+            advance(1)
     write_whole(folder.path / PAGE, render_page(results, gallery.to_json(), template))
     write_whole(folder.path / ANSWER_SHEET, bytes(answers))

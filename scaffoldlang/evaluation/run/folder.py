@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 from functools import lru_cache
@@ -112,14 +112,16 @@ class RunFolder:
         if items is not None:
             write_whole(self.path / ITEMS, items)
 
-    def items(self) -> Iterator[tuple[Item, Placement]]:
-        """Of their images, only those that are files are known."""
+    def items(self, ids: Container[str] | None = None) -> Iterator[tuple[Item, Placement]]:
+        """All, or those with these `ids`. Of their images, only those that are files are known."""
         if not (path := self.path / ITEMS).exists():
             return
         with path.open("rb") as lines:
             for number, line in enumerate(lines, 1):
                 try:
-                    yield _read_item(json.loads(line))
+                    entry = json.loads(line)
+                    if ids is None or entry["id"] in ids:
+                        yield _read_item(entry)
                 except (ValueError, TypeError, KeyError, AttributeError):
                     raise InputError(
                         f"{path}, line {number}: damaged; delete the file and run again"

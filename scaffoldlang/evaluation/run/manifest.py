@@ -79,7 +79,7 @@ class TaskEntry(_Stored):
             synonyms=options.synonyms and options.synonyms.absolute(),
             bem=options.bem,
             score=name_of(options.score) if options.score else None,
-            judge=judge and ModelEntry.of(judge),
+            judge=ModelEntry.of(judge) if judge else None,
         )
 
 

@@ -137,28 +137,30 @@ def reasons(excluded: Mapping[str, str]) -> list[str]:
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
 
 
-_Share = tuple[list[Grade], Counter[str]]
+_Share = tuple[list[Grade], list[tuple[str, int]]]
 """What one item adds to one arm: a grade for each repeat, and what was spent."""
 
 
 def _shares(outcome: Outcome) -> list[_Share]:
     shares = []
     for repeats in outcome.arms:
-        sums = Counter(each.response.status for each in repeats)
-        for each in repeats:
-            sums.update(each.record.usage, turns=len(each.record.turns), unjudged="unjudged" in each.grade)
-        shares.append(([each.grade for each in repeats], sums))
+        spent: list[tuple[str, int]] = []
+        for record, response, _, grade in repeats:
+            spent += (response.status, 1), ("turns", len(record.turns)), ("unjudged", "unjudged" in grade)
+            spent += record.usage.items()
+        shares.append(([each.grade for each in repeats], spent))
     return shares
 
 
 class _Tally:
     def __init__(self) -> None:
         self.grades: dict[str, list[list[Grade]]] = defaultdict(list)
-        self.sums: Counter[str] = Counter()
+        self.sums: dict[str, int] = defaultdict(int)
 
     def add(self, cluster: str, share: _Share) -> None:
         self.grades[cluster].append(share[0])
-        self.sums += share[1]
+        for key, amount in share[1]:
+            self.sums[key] += amount
 
     def counts(self, task: Task, cluster: str) -> Counts:
         """Each repeat is counted alone, as a group's score needs. Lets go of the cluster's grades."""
