@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from scaffoldlang.compiler import replies
-from scaffoldlang.compiler.decoder import Decoder, Found, crossing
+from scaffoldlang.compiler.decoder import Decoder, crossing
 from scaffoldlang.compiler.said import Said, what_is_said
 from scaffoldlang.core.geometry import Box, tidy
+from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.scene import Anchor, Scene
 from scaffoldlang.core.settings import Block, Conflict, Switch, Template
 from scaffoldlang.marks.sheet import Units
@@ -125,7 +126,7 @@ class Format:
         self.units = None if by_label else units_of(answer)
         self._pixel_labels = pixel_labels
 
-    @property
+    @lazy
     def decoder(self) -> Decoder:
         return Decoder(self.scene, self.units, self.answer.order, self._pixel_labels)
 
@@ -227,7 +228,9 @@ class Format:
             )
         if len(places) == 1:
             return Reading(tidy(places[0].point if shape == "point" else places[0].region), places)
-        box = None if self.units or (shape == "point" and not answer.extremes) else _spanned(found, said)
+        box = (
+            None if self.units or (shape == "point" and not answer.extremes) else _spanned(found.places, said)
+        )
         return Reading(tidy(box.center if shape == "point" else box), places) if box else Reading(None)
 
 
@@ -235,9 +238,8 @@ def units_of(answer: Answer) -> Units:
     return "pixels" if answer.coordinates in ("auto", "labels") else answer.coordinates
 
 
-def _spanned(found: Found, said: Said) -> Box | None:
+def _spanned(places: Sequence[Anchor], said: Said) -> Box | None:
     """The box that several labels span, unless they are offered as alternatives."""
-    places = found.places
     if re.search(r"\bor\b", said.text, re.I) or len({place.frame for place in places}) > 1:
         return None
     return span_of(places)

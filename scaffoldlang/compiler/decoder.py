@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 from scaffoldlang.compiler.said import Said
 from scaffoldlang.core.geometry import Box, Point, tidy
+from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.scene import Anchor, Scene
 from scaffoldlang.marks.labels import SYMBOLS
 from scaffoldlang.marks.sheet import Units
 
-_TUPLE = r"[(\[] ?\d{1,6}(?: ?, ?[^\s,()\[\]]{1,32}){1,2} ?[)\]]"
+_TUPLE = re.compile(r"[(\[] ?\d{1,6}(?: ?, ?[^\s,()\[\]]{1,32}){1,2} ?[)\]]")
 _PAIR = r"\( ?-?\d{1,6} ?, ?-?\d{1,6} ?\)"
 _WORD = r"(?:(?<![\w)])-(?=\d))?\w+(?:[.:=]\d+)?"
 _HEADING = re.compile(r"^#+ (?=[A-Z][a-z])", re.M)
-_RUN = f"(?<!\\w)[{re.escape(SYMBOLS)}]+(?![\\w{re.escape(SYMBOLS)}])"
+_RUN = rf"(?<![\w{re.escape(SYMBOLS)}])[{re.escape(SYMBOLS)}]++(?!\w)"
 _NOUN = re.compile(
     r"\b(row|col|column|cell|dot|label|labell?ed|mark|marked|region|number|box)s?\W{1,4}$", re.I
 )
@@ -35,7 +37,7 @@ class Found(NamedTuple):
 
 
 def _key(label: str) -> str:
-    return "(" + label[1:-1].replace(" ", "") + ")" if re.fullmatch(_TUPLE, label) else label
+    return "(" + label[1:-1].replace(" ", "") + ")" if _TUPLE.fullmatch(label) else label
 
 
 def _shape(word: str) -> str:
@@ -48,12 +50,10 @@ class LabelReader:
     def __init__(self, scene: Scene) -> None:
         self._anchors = {_key(anchor.label): anchor for anchor in scene.anchors}
         self._folded = {label.upper(): label for label in self._anchors}
-        self._shapes = {_shape(label) for label in self._anchors}
-        self._tuples = any(re.fullmatch(_TUPLE, label) for label in self._anchors)
-        usual = "|".join([_TUPLE] * self._tuples + [_PAIR, _WORD, _RUN])
-        others = sorted(
-            (label for label in self._anchors if not re.fullmatch(usual, label)), key=len, reverse=True
-        )
+        self._shapes = set(_shape("\n".join(self._anchors)).split("\n"))
+        self._tuples = any(map(_TUPLE.fullmatch, self._anchors))
+        usual = "|".join([_TUPLE.pattern] * self._tuples + [_PAIR, _WORD, _RUN])
+        others = sorted(filterfalse(re.compile(usual).fullmatch, self._anchors), key=len, reverse=True)
         special = rf"(?<!\w)(?:{'|'.join(map(re.escape, others))})(?!\w)|" if others else ""
         self._token = re.compile(special + usual)
 
@@ -64,13 +64,19 @@ class LabelReader:
         if self._tuples:
             text = _ROW_COLUMN.sub(r"(\1,\2)", text)
         tokens = list(self._token.finditer(text))
-        terse = all(_key(token[0]).upper() in self._folded for token in tokens)
+        # Most words of a long reply are repeats, and no label.
+        keys = {word: _key(word) for word in {token[0] for token in tokens}}
+        prose = {word for word in keys.values() if not self._may_name(word)}
+        terse = all(word.upper() in self._folded for word in keys.values())
         places: list[tuple[Anchor, bool]] = []
         stray = cued = False
         end = 0
         for token in tokens:
-            word = _key(token[0])
+            word = keys[token[0]]
             if word in ("and", "or", "to") and word not in self._anchors:
+                continue
+            if word in prose:
+                cued = False
                 continue
             chained = cued and _CHAINED.fullmatch(text[end : token.start()][:20])
             cued = bool(chained or _NOUN.search(text[max(0, token.start() - 14) : token.start()]))
@@ -87,13 +93,19 @@ class LabelReader:
             if anchors := self._lookup(word):
                 places += [(anchor, cued) for anchor in anchors]
                 continue
-            if _shape(word) in self._shapes or word[0] in "(-":
+            if self._looks_like_label(word):
                 stray |= said.bracketed or cued or not (word.isdigit() or word.isalpha())
             cued = False
         # In "the 3 cups are in cell 7", only 7 is a label.
         if any(cued and anchor.label.isdigit() for anchor, cued in places):
             places = [(anchor, cued) for anchor, cued in places if cued or not anchor.label.isdigit()]
         return Found(list(dict.fromkeys(anchor for anchor, _ in places)), stray)
+
+    def _may_name(self, word: str) -> bool:
+        return word.upper() in self._folded or self._looks_like_label(word) or bool(self._lookup(word))
+
+    def _looks_like_label(self, word: str) -> bool:
+        return word[0] in "(-" or _shape(word) in self._shapes
 
     def _lookup(self, word: str) -> list[Anchor]:
         """The anchor of that label, or the row and the column that `B3` names together."""
@@ -191,9 +203,12 @@ class Decoder:
     def __init__(
         self, scene: Scene, units: Units | None, order: Literal["xy", "yx"], pixel_labels: bool
     ) -> None:
-        self.labels = LabelReader(scene)
-        self._units, self._pixel_labels = units, pixel_labels
+        self._scene, self._units, self._pixel_labels = scene, units, pixel_labels
         self._numbers = CoordinateReader(scene, units or "pixels", order if units else "xy")
+
+    @lazy
+    def labels(self) -> LabelReader:
+        return LabelReader(self._scene)
 
     def read(self, said: Said, boxes: bool = False) -> Found:
         if said.declines:

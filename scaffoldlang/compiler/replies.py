@@ -18,16 +18,16 @@ _WORDS = (
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 # These change a number in ways that are not followed, so a reply that holds one is unreadable.
 _SCALES = "hundred|thousand|million|billion|dozen|half|minus|negative"
-_IN_WORDS = rf"(?i:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_WORDS[1:10])}))?|{'|'.join(_WORDS)}|{_SCALES})"
+_IN_WORDS = rf"(?ai:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_WORDS[1:10])}))?|{'|'.join(_WORDS)}|{_SCALES})"
 _IN_DIGITS = r"-?(?:[1-9]\d{0,2}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d+)?"
-_NUMBER = rf"(?<![\w.])(?<![A-Za-z]-)({_IN_DIGITS}|{_IN_WORDS})(?!\w|\.\d)"
+_NUMBER = rf"(?<![\w.])(?<![A-Za-z]-)({_IN_DIGITS}|{_IN_WORDS})(?!\w|\.\d|-(?i:{_SCALES}))"
 _NO_COUNTS = re.compile(
     r"\(\d+(, ?\d+){1,2}\)|\b(row|column|cell) \d+\b"
     r"|\b(no|which|this|that|the|each|an? \w+) one\b|\bone of\b",
     re.I,
 )
 _LABELS = re.compile(r"\b(?i:row|column|cell|dot|region)s? [A-Z]\b((,| and|, and) [A-Z]\b){0,30}")
-_YES_NO = r"(?i:(yes|no|true|false))\b"
+_YES_NO = r"(?ai:(yes|no|true|false))\b"
 _HEDGE = r"\W{0,4}(?:or\b|/)"
 
 
@@ -104,7 +104,7 @@ def read_choice(said: Said, choices: Sequence[str] | None) -> str | None:
     letters = string.ascii_uppercase[: len(choices) if choices else 26]
     options = {letter: _words(choice) for letter, choice in zip(letters, choices or (), strict=False)}
     text, words = said.text, _words(said.text)
-    if len(words) == 1 and words.upper() in letters:
+    if len(words) == 1 and words in letters.lower():
         return words.upper()
     if exact := only(letter for letter, option in options.items() if option and option == words):
         return exact
@@ -124,7 +124,8 @@ def read_choice(said: Said, choices: Sequence[str] | None) -> str | None:
         last = _last_sentence(text)
         ending = None if re.match(r"\W{0,3}[A-Z][.):] \w", last) else only(re.findall(letter, last))
         return only(map(str.upper, named)) or ending
-    found = {letter for letter, option in options.items() if option and f" {option} " in f" {_words(text)} "}
+    words = f" {_words(text)} "
+    found = {letter for letter, option in options.items() if option and f" {option} " in words}
     return only(a for a in found if not any(a != b and f" {options[a]} " in f" {options[b]} " for b in found))
 
 

@@ -27,8 +27,12 @@ _MEANT = {
     "thickness": "line_width",
     "size": "font_size",
     "rows": "count",
+    "cols": "count",
+    "outline": "casing",
+    "alpha": "opacity",
+    "text": "user",
+    "noise": "jitter",
 }
-_MEANT |= {"cols": "count", "outline": "casing", "alpha": "opacity", "text": "user", "noise": "jitter"}
 _MEANT_WORDS = {"count": "integer", "click": "point", "float": "number", "bool": "yes_no", "bbox": "box"}
 _UNSEEN = {"guide": ("guide", "instruction", "brackets"), "instruction": ("instruction", "brackets")}
 
@@ -104,8 +108,7 @@ def template_diagnostic(value: Value, fault: TemplateFault) -> Diagnostic:
     word = line.find(fault.word, max(0, tag)) if fault.word else -1
     column = next(found for found in (word, tag, len(line) - len(line.lstrip())) if found >= 0)
     start = span.start + sum(len(earlier) + 1 for earlier in lines[:at]) + column
-    message, _, hint = fault.message.partition("; ")
-    return Diagnostic(message, Span(span.source, start, start + len(fault.word)), fault.hint or hint or None)
+    return Diagnostic(fault.message, Span(span.source, start, start + len(fault.word)), fault.hint)
 
 
 def place_of(layer: Layer, kind: str, key: str) -> Span | None:

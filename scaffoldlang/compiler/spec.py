@@ -12,7 +12,7 @@ from scaffoldlang.compiler.compiled import Compiled, Job
 from scaffoldlang.compiler.layout import Shot, Stage
 from scaffoldlang.compiler.prompt import plain_item
 from scaffoldlang.compiler.resolve import check_values, check_variant, conflict_diagnostic, resolve
-from scaffoldlang.core.errors import Diagnostic, InputError, SpecError
+from scaffoldlang.core.errors import MAX_DIAGNOSTICS, Diagnostic, InputError, SpecError
 from scaffoldlang.core.geometry import Box, tidy
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.picture import ImageSource, Picture, read_picture
@@ -25,7 +25,6 @@ from scaffoldlang.language.overrides import parse_override
 from scaffoldlang.marks.regions import Region, read_regions
 
 MAX_VARIANTS = 10**12
-MAX_ERRORS = 50
 MAX_CHOICES = 26
 
 
@@ -195,14 +194,14 @@ def _read(text: SpecText, name: str) -> Spec:
 
 def _checked(spec: Spec, problems: list[Diagnostic]) -> Spec:
     """In a space, keys that conflict are an error of the variants that hold them, once those are used."""
-    problems += islice(check_values(spec._document), MAX_ERRORS)
+    problems += islice(check_values(spec._document), MAX_DIAGNOSTICS)
     if not (problems and spec._document.variants) and spec.space.size == 1:
         problems += check_variant(spec.space.pick(0)[1])[1]
     if problems:
         problems.sort(
             key=lambda problem: (problem.span.source.name, problem.span.start) if problem.span else ("", 0)
         )
-        raise SpecError(*problems[:MAX_ERRORS])
+        raise SpecError(*problems)
     spec.limit_variants(MAX_VARIANTS, f"the limit is {MAX_VARIANTS:,}")
     return spec
 

@@ -4,6 +4,7 @@ Jinja's own sandbox limits neither time nor memory, so only listed syntax and fi
 reached by key alone, and the size of every value that is computed is charged to a budget.
 """
 
+import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
@@ -111,6 +112,12 @@ def _check(node: nodes.Node, depth: int) -> None:
         if node.name not in known:
             message = f"unknown {type(node).__name__.lower()} `{node.name}`"
             raise TemplateFault(message, line, node.name, suggest(node.name, known))
+    # Looking up an `attribute` in every entry is work that the budget would not see.
+    orders = isinstance(node, nodes.Filter) and node.name in ("sort", "min", "max")
+    if orders and any(getattr(part, "key", "") != "reverse" for part in node.iter_child_nodes(("node",))):
+        raise TemplateFault("`sort`, `min` and `max` take no argument, except `sort(reverse=true)`", line)
+    if isinstance(node, nodes.Const) and re.search("[\ud800-\udfff]", str(node.value)):
+        raise TemplateFault("this escape is half of a character", line, hint="write the character itself")
     for child in node.iter_child_nodes():
         _check(child, depth + 1)
 
@@ -148,7 +155,9 @@ class _Meter(NodeTransformer):
 
 @pass_context
 def _charge(context: Context, value: Any) -> Any:
-    if isinstance(value, Iterator) and not isinstance(value, LoopContext):
+    if value is _range or isinstance(value, LoopContext):
+        raise TemplateFault("`loop` and `range` are no values", hint="write `loop.index` or `range(3)`")
+    if isinstance(value, Iterator):
         value = list(value)
     budget, pending = context[" budget"], [value]
     while pending:
@@ -200,6 +209,17 @@ class _Missing(StrictUndefined):
     __repr__ = StrictUndefined._fail_with_undefined_error
 
 
+class _NoKey(_Missing):
+    """The hint is slow to find, so it waits for the error: a template may just be testing for the key."""
+
+    def __init__(self, holder: Any, key: Any) -> None:
+        def fault(_: str) -> TemplateFault:
+            hint = suggest(str(key), map(str, holder)) if isinstance(holder, dict) else None
+            return TemplateFault(f"in the template: there is no `{key}` here", hint=hint)
+
+        super().__init__(exc=fault)  # type: ignore[arg-type]
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset("*%")
 
@@ -221,8 +241,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
                 return obj[argument]
             except (LookupError, TypeError):
                 pass
-        hint = f"; {suggest(str(argument), map(str, obj))}" if isinstance(obj, dict) else ""
-        return self.undefined(f"there is no `{argument}` here{hint}")
+        return _NoKey(obj, argument)
 
 
 @cache

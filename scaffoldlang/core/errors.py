@@ -1,8 +1,14 @@
 """The errors that users see, and the places in a spec that they point to."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from scaffoldlang.core.lazy import lazy
+
+MAX_DIAGNOSTICS = 50
 
 
 @dataclass(frozen=True)
@@ -11,6 +17,10 @@ class Source:
 
     name: str
     text: str = field(repr=False)
+
+    @lazy
+    def line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
 
 
 @dataclass(frozen=True)
@@ -24,12 +34,12 @@ class Span:
     @property
     def line(self) -> int:
         """Counts from 1."""
-        return self.source.text.count("\n", 0, self.start) + 1
+        return bisect_right(self.source.line_starts, self.start)
 
     @property
     def column(self) -> int:
         """Counts characters from 1."""
-        return self.start - self.source.text.rfind("\n", 0, self.start)
+        return self.start - self.source.line_starts[self.line - 1] + 1
 
     @property
     def text(self) -> str:
@@ -55,8 +65,13 @@ class Diagnostic:
             lines.append(f"  {' ' * len(str(span.line))} | {' ' * (span.column - 1 - skipped)}^")
         if self.hint:
             lines.append(f"  hint: {self.hint}")
-        # A stranger's spec must not be able to send control codes to the terminal.
-        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+        return "\n".join(map(_printable, lines))
+
+
+def _printable(line: str) -> str:
+    """A stranger's spec must not be able to flood the terminal, or send it control codes."""
+    short = line if len(line) <= 600 else f"{line[:300]} ... {line[-200:]}"
+    return "".join(c if c.isprintable() else " " for c in short)
 
 
 class ScaffoldError(Exception):
@@ -72,10 +87,10 @@ class PictureError(InputError):
 
 
 class SpecError(InputError):
-    """One or more problems in a spec."""
+    """The first problems in a spec."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
-        self.diagnostics = tuple(dict.fromkeys(diagnostics))
+        self.diagnostics = tuple(dict.fromkeys(diagnostics))[:MAX_DIAGNOSTICS]
         super().__init__("\n".join(map(str, self.diagnostics)))
 
     def in_variant(self, name: str) -> "SpecError":

@@ -15,4 +15,4 @@ class Length:
         return self.value if self.unit == "px" else self.value * width / 100
 
     def __str__(self) -> str:
-        return f"{self.value:.12g}{self.unit}"
+        return f"{int(self.value) if self.value % 1 == 0 else self.value}{self.unit}"

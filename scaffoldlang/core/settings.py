@@ -17,7 +17,8 @@ MAX_TEMPLATE = 20_000
 class Takes:
     """Says what a type accepts, for error messages and the reference."""
 
-    phrase: str
+    phrase: str = ""
+    """Left out where the words are all that it takes."""
     words: tuple[str, ...] = ()
 
 
@@ -50,10 +51,11 @@ class Block(BaseModel):
 
 def _accepted(annotation: Any) -> Iterator[Takes]:
     arguments = get_args(annotation)
-    if said := [argument for argument in arguments if isinstance(argument, Takes)]:
+    said = [argument for argument in arguments if isinstance(argument, Takes)]
+    if said and said[-1].phrase:
         yield said[-1]
-    elif get_origin(annotation) is Literal:
-        yield from (Takes(f"`{word}`", (word,)) for word in arguments)
+    elif said or get_origin(annotation) is Literal:
+        yield from (Takes(f"`{word}`", (word,)) for word in (said[-1].words if said else arguments))
     else:
         for argument in arguments:
             yield from _accepted(argument)
@@ -102,7 +104,7 @@ def _whole_pixels(value: object) -> object:
     return value
 
 
-Switch = Annotated[bool, PlainValidator(_switch), Takes("`true`, `false`", ("true", "false"))]
+Switch = Annotated[bool, PlainValidator(_switch), Takes(words=("true", "false"))]
 Count = Annotated[int, whole(1, 100), Takes("a whole number from 1 to 100")]
 Share = Annotated[
     float,

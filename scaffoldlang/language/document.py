@@ -30,10 +30,7 @@ class Document:
     def layers(self) -> dict[str | None, Layer]:
         """The blocks in force under each named variant; under None if there is no such variant."""
         variants: dict[str | None, Layer] = dict(self.variants.items()) or {None: {}}
-        return {
-            name: {kind: section for kind, section in merge(self.base, layer).items() if not section.removed}
-            for name, layer in variants.items()
-        }
+        return {name: in_force(merge(in_force(self.base), layer)) for name, layer in variants.items()}
 
     def only_variant(self, name: str) -> "Document":
         if name not in self.variants:
@@ -51,12 +48,16 @@ class Document:
         """Like extending, but a block that only some variants have is not added to the others."""
         base, variants = {}, dict(self.variants)
         for kind, section in changes.items():
-            owners = [name for name, layer in variants.items() if kind in layer and not layer[kind].removed]
-            if section.removed or not owners or (kind in self.base and not self.base[kind].removed):
+            owners = [name for name, layer in variants.items() if kind in in_force(layer)]
+            if section.removed or not owners or kind in in_force(self.base):
                 base[kind] = section
             else:
                 variants |= {name: merge(variants[name], {kind: section}) for name in owners}
         return Document(self.base, variants).extended_by(Document(base))
+
+
+def in_force(layer: Layer) -> Layer:
+    return {kind: section for kind, section in layer.items() if not section.removed}
 
 
 def merge(under: Layer, over: Layer) -> Layer:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from scaffoldlang.language.document import Document, Layer
+from scaffoldlang.language.document import Document, Layer, in_force
 from scaffoldlang.language.parse import dedent
 from scaffoldlang.language.syntax import Entry, Extends, Group, Setting, Tree, Value
 
@@ -48,9 +48,7 @@ def format_document(document: Document) -> str:
             else:
                 yield f"{indent}{kind} {{\n{lines}{indent}}}\n" if lines else f"{indent}{kind} {{}}\n"
 
-    parts = list(
-        blocks({kind: section for kind, section in document.base.items() if not section.removed}, "")
-    )
+    parts = list(blocks(in_force(document.base), ""))
     for name, layer in document.variants.items():
         body = "".join(blocks(layer, _INDENT))
         parts.append(f"variant {name} {{\n{body}}}\n" if body else f"variant {name} {{}}\n")
@@ -61,14 +59,15 @@ def format_tree(tree: Tree) -> str:
     """The file in standard form. Comments, single blank lines and short one-line blocks are kept."""
     printer = _Printer(tree)
     printer.sequence(tree.entries, printer.entry, "", len(tree.source.text))
-    return "".join(f"{line}\n" for line in printer.lines)
+    return "".join(f"{''.join(line)}\n" for line in printer.lines)
 
 
 class _Printer:
     def __init__(self, tree: Tree) -> None:
         self.text = tree.source.text
         self.comments = deque(tree.comments)
-        self.lines: list[str] = []
+        self.lines: list[list[str]] = []
+        """Each in pieces, so that adding to a long one does not copy it."""
         self.fresh = True
         """Nothing has been written yet in the current block or list."""
         self.commented = False
@@ -84,58 +83,61 @@ class _Printer:
             write(node, indent)
         self.flush(end, indent)
 
+    def add(self, text: str) -> None:
+        self.lines[-1].append(text)
+
     def before(self, position: int) -> str:
         return self.text[max(0, position - 200) : position]
 
     def begin(self, position: int, indent: str) -> None:
         if not self.fresh and re.search(r"\n[ \t]*\n[ \t]*\Z", self.before(position)):
-            self.lines.append("")
-        self.lines.append(indent)
+            self.lines.append([])
+        self.lines.append([indent])
         self.fresh = self.commented = False
 
     def flush(self, position: int, indent: str) -> None:
         while self.comments and self.comments[0].start < position:
             comment = self.comments.popleft()
             if self.lines and not self.commented and self.before(comment.start).rpartition("\n")[2].strip():
-                self.lines[-1] += " "
+                self.add(" ")
             else:
                 self.begin(comment.start, indent)
-            self.lines[-1] += comment.text
+            self.add(comment.text)
             self.commented = True
 
     def close(self, indent: str, bracket: str) -> None:
-        self.lines.append(indent + bracket)
+        self.lines.append([indent, bracket])
         self.fresh = self.commented = False
 
     def entry(self, entry: Entry, indent: str) -> None:
         if isinstance(entry, Setting):
-            self.lines[-1] += f"{entry.key}: "
+            self.add(f"{entry.key}: ")
             for at, option in enumerate(entry.options):
-                self.lines[-1] += " | " if at else ""
+                self.add(" | " if at else "")
                 self.value(option, indent)
             return
         short = _one_line(entry)
         if isinstance(entry, Extends) or not (
             "\n" in entry.span.text or "\n" in short or len(indent + short) > _WIDTH
         ):
-            self.lines[-1] += short
+            self.add(short)
             return
-        self.lines[-1] += f"{_head(entry)} {{"
+        self.add(f"{_head(entry)} {{")
         self.sequence(entry.entries, self.entry, indent + _INDENT, entry.span.end)
         self.close(indent, "}")
 
     def value(self, value: Value, indent: str) -> None:
         several = value.kind == "list" and "\n" in value.span.text + format_value(value)
         if not several:
-            self.lines[-1] += format_value(value, indent)
+            self.add(format_value(value, indent))
             return
-        self.lines[-1] += "["
+        self.add("[")
         self.sequence(value.data, self.item, indent + _INDENT, value.span.end)
         self.close(indent, "]")
 
     def item(self, value: Value, indent: str) -> None:
         self.value(value, indent)
-        self.lines[-1] += ","
+        self.add(",")
 
 
 def _head(group: Group) -> str:

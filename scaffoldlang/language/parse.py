@@ -46,11 +46,11 @@ def parse_tree(text: str, name: str) -> Tree:
             if token.startswith("//"):
                 start = build.span(token).start
                 comments.append(Span(source, start, start + len(token.rstrip())))
-            elif token in ("{", "["):
+            elif token.value in ("{", "["):
                 unclosed.append(build.span(token))
                 if len(unclosed) > MAX_DEPTH:
                     build.fail(f"nested more than {MAX_DEPTH} levels deep", token)
-            elif token in ("}", "]"):
+            elif token.value in ("}", "]"):
                 unclosed.pop()
         root = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedInput as error:

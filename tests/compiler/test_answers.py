@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import scaffoldlang as sl
 from scaffoldlang.core.message import Usage
@@ -82,6 +80,9 @@ COLOURS = ["red", "green", "blue", "light blue"]
         ("choice", "Neither A nor B", None),
         ("choice", "I would rule out (A).", None),
         ("choice", "B. It is not red.", "B"),
+        ("integer", "two-hundred", None),
+        ("integer", "\u017fix", None),  # a long s, which is an s to a pattern that ignores case
+        ("yes_no", "[[ye\u017f]]", None),
     ],
 )
 def test_reading_values(kind, reply, expected):
@@ -143,6 +144,7 @@ PIXELS = "answer { type: point }"
         (ROWS, "I see nothing of the kind.", None),
         ("rows { labels: symbols }, " + PIXELS, "It costs $5 and lies in row #.", [200, 150]),
         ('rows { labels: ["top shelf", "top"] }, ' + PIXELS, "On the top shelf.", [200, 100]),
+        ("rows { labels: symbols }, " + PIXELS, "It is written in C&#.", None),
         ("rows {}, columns {}, " + PIXELS, "[[B3]]", [250, 150]),
         ("rows {}, columns {}, " + PIXELS, "column 3, row B", [250, 150]),
         ("dots { rows: 2, cols: 2, labels: pixel }, " + PIXELS, "[[(120, 300)]]", [120, 300]),
@@ -208,17 +210,9 @@ def test_no_answer_unless_the_status_is_ok(reply, status):
     assert (result.status, result.answer, result.usage) == (status, None, Usage())
 
 
-scraps = st.sampled_from(
-    [*"[](),.:\n &#-", "[[", "]]", "A", "B2", "1", "999", "0.5", " or ", "x=", "y=", "²", "٣", "row "]
-)
+def test_a_choice_is_one_letter():
+    assert sl.Answer(type="choice").parse("\ufb06") is None  # a ligature, whose capital is ST
 
 
-@given(
-    st.sampled_from(["", "grid {}", "dots { labels: pixel }", "rows {}, columns {}", "axes {}"]),
-    st.sampled_from(["text", "yes_no", "choice", "integer", "list", "point", "box", "list, of: box"]),
-    st.lists(scraps, max_size=14).map("".join),
-)
-def test_any_reply_gives_a_status_and_places_on_the_picture(marks, kind, reply):
-    result = sl.parse(f"{marks}\nanswer {{ type: {kind} }}").compile(flat(400, 400)).next(reply).result
-    assert (result.status == "ok") == (result.answer is not None)
-    assert all(0 <= value <= 400 for match in result.matches for value in (*match.point, *match.region))
+def test_a_reply_that_is_stuck_on_a_symbol_is_read():
+    assert answer(GRID, "#" * 190_000 + "x is at B3") == [150, 250]

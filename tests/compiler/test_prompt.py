@@ -91,6 +91,13 @@ def test_an_item_is_read_by_key_and_never_shows_its_answer():
         prompt('{{ item["Answer"] }}', item=item)
 
 
+def test_a_missing_field_may_be_tested_for_and_else_gets_a_hint():
+    item = {"hints": ["a", "b"]}
+    assert prompt("{{ item.hint | default(item.hints | sort(reverse=true)) }}", item=item) == "b, a"
+    with pytest.raises(sl.SpecError, match=r"(?s)no `hint` here.*hint: did you mean `hints`"):
+        prompt("{{ item.hint }}", item=item)
+
+
 def test_a_question_is_text_and_is_never_lost():
     assert prompt("{{ question }}", question="{{ 7 * 7 }}") == "{{ 7 * 7 }}"
     assert prompt("Look closely.", question="Is it red?") == "Look closely.\n\nIs it red?"
@@ -146,6 +153,11 @@ DOUBLING = '{% set a = "xx" %}' + "{% set a = a ~ a %}" * 60
         "{{ " + "9" * 9000 + " }}",
         "{% for a in [1] %}" * 30 + "{% endfor %}" * 30,
         "{{ 1 / 0 }}",
+        "{{ range }}",
+        "{% for a in [1] %}{{ loop }}{% endfor %}",
+        '{{ "\\ud800" }}',
+        '{{ ["a"] | sort(attribute="0.0.0") }}',
+        '{{ ["a"] | max(false, "0.0.0") }}',
     ],
     ids=lambda template: template[:40],
 )

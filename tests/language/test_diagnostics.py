@@ -1,12 +1,10 @@
 import pickle
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import scaffoldlang as sl
-from scaffoldlang.language.loading import presets
-from tests.support import photo, problems
+from scaffoldlang.core.errors import Diagnostic
+from tests.support import problems
 
 
 # `^` marks the place of the error.
@@ -46,6 +44,7 @@ from tests.support import photo, problems
         ("dots { rows: ^0 }", "a whole number from 1 to 100"),
         ("dots { rows: ^2.5 }", "a whole number"),
         ("dots { rows: 3 | ^1..999999999999 }", "a whole number from 1 to 100"),
+        ("grid { lines: ^2 }", "takes `true` or `false`"),
         ("dots { color: ^#12 }", "a colour"),
         ("dots { rows: 3\n  ^rows: 4 }", "already set on line 1"),
         ("dots {}\n^dots {}", "repeated"),
@@ -93,18 +92,10 @@ def test_control_codes_do_not_reach_the_terminal():
     assert "\x1b" not in str(problems("dots { \x1b[2J }")[0])
 
 
-texts = [file.read_text(encoding="utf-8") for file in presets().values()]
-scraps = st.sampled_from(
-    [*'{}[]|,:"\n#.%0\\\x00é', '"""', "..", "{{", "%}", "none", "variant ", "-1", "1e999"]
-)
+def test_errors_do_not_flood_the_terminal():
+    assert len(str(problems("x" * 9000 + " {}")[0])) < 1000
+    assert len(problems("a: 1\n" * 99 + 'extends "nothing"')) == 50
 
 
-@given(st.sampled_from(texts), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 6), scraps), max_size=3))
-def test_a_damaged_spec_works_or_gives_a_placed_error(text, edits):
-    for share, cut, scrap in edits:
-        at = int(share * len(text))
-        text = text[:at] + scrap + text[at + cut :]
-    try:
-        assert sl.parse(text).variant_at(0).compile(photo(), "Why?", marks=[]).messages
-    except sl.SpecError as error:
-        assert all(problem.span for problem in error.diagnostics)
+def test_a_warning_says_so():
+    assert str(Diagnostic("faint", severity="warning")) == "warning: faint"

@@ -6,26 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scaffoldlang as sl
+from fuzz.specs import check_format
 from scaffoldlang.language.format import format_tree
 from scaffoldlang.language.loading import presets
 from scaffoldlang.language.parse import parse_tree
-from scaffoldlang.language.syntax import Extends, Setting
 from tests.strategies import blocks, write
 
 
 def fmt(text):
     return format_tree(parse_tree(text, "t"))
-
-
-def meaning(entries):
-    return [
-        entry.target.data
-        if isinstance(entry, Extends)
-        else (entry.key, [option.plain for option in entry.options])
-        if isinstance(entry, Setting)
-        else (entry.name, entry.label, meaning(entry.entries))
-        for entry in entries
-    ]
 
 
 prose = st.text(' \t\n"\\/#{}aé', max_size=14)
@@ -60,17 +49,22 @@ entry = st.recursive(
 
 @given(joined(entry))
 def test_formatting_keeps_meaning_and_comments_and_is_stable(text):
-    before, once = parse_tree(text, "t"), fmt(text)
-    after = parse_tree(once, "t")
-    assert meaning(after.entries) == meaning(before.entries)
-    assert [comment.text for comment in after.comments] == [comment.text for comment in before.comments]
-    assert fmt(once) == once
+    check_format(text)
 
 
 @given(blocks, prose.filter(lambda text: "{{" not in text))
 def test_a_spec_prints_as_text_that_means_the_same(blocks, text):
     spec = sl.parse(write(blocks) + f"prompt {{ user: {json.dumps(text)} }}")
     assert sl.parse(str(spec)).settings == spec.settings
+
+
+def test_a_length_keeps_its_digits():
+    assert fmt("a: 0.1234567890123456% | 2.0px") == "a: 0.1234567890123456% | 2px\n"
+
+
+def test_a_printed_space_has_its_variants_in_the_same_order():
+    space = sl.parse("rows: none, dots { rows: 1..2 }, variant a { rows { count: 1..2 } }")
+    assert list(sl.parse(str(space)).variants()) == list(space.variants())
 
 
 def test_standard_form():
