@@ -63,13 +63,9 @@ class Row:
         """All but the last token, which the first step of decoding reads."""
         return self.prompt.keys[:-1]
 
-    def piece(self, start: int, end: int) -> Piece:
-        prompt = self.prompt
-        return Piece(prompt.ids[start:end], prompt.positions[:, start:end], prompt.features_in(start, end))
-
     def next_piece(self) -> Piece:
         if not self.tokens:
-            return self.piece(len(self.prefix), len(self.prompt.ids))
+            return self.prompt.piece(len(self.prefix))
         return Piece(self.tokens[-1:], self.prompt.positions[:, -1:] + len(self.tokens))
 
 
@@ -92,7 +88,7 @@ def prefill(model: Any, tree: PrefixTree, rows: Sequence[Row]) -> None:
             pasts = [tree.states(row.prefix[:start]) for row, start, _ in group]
             batch = Batch(model, pasts, room=group[0].length)
             offset = batch.length
-            batch.read([row.piece(start, end) for row, start, end in group])
+            batch.read([row.prompt.piece(start, end) for row, start, end in group])
             for index, (row, start, end) in enumerate(group):
                 tree.add(row.prefix[:end], batch.states[:, :, index, :, offset : offset + end - start])
                 row.read += end - start

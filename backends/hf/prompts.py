@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from scaffoldlang.backends.hf.batch import Piece
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.inputs import Inputs, pictures_of
 from scaffoldlang.core.message import Request
@@ -33,7 +34,10 @@ class Prompt:
     features: dict[str, torch.Tensor]
     """By digest."""
 
-    def features_in(self, start: int, end: int) -> list[torch.Tensor]:
+    def piece(self, start: int, end: int | None = None) -> Piece:
+        return Piece(self.ids[start:end], self.positions[:, start:end], self._features_in(start, end))
+
+    def _features_in(self, start: int, end: int | None) -> list[torch.Tensor]:
         """The features of the picture tokens among tokens `start` to `end`, in order."""
         runs: list[tuple[str, int, int]] = []
         for key in self.keys[start:end]:

@@ -22,11 +22,16 @@ def between(weights: Array, start: int, queries: Sequence[Tokens], keys: Sequenc
 
     Only pairs whose key comes first count: a later key is masked, and a token is always in its own partition.
     """
+    asking, asked = _members(queries, len(weights), start), _members(keys, weights.shape[1])
+    sums = asking @ np.tril(weights, start - 1) @ asked.T
+    earlier = asked.cumsum(1) - asked
+    with np.errstate(invalid="ignore"):
+        return np.asarray(sums / (asking @ earlier[:, start:].T))
 
-    def block(asking: Tokens, asked: Tokens) -> Array:
-        return average(weights[np.ix_(asking - start, asked)][asking[:, None] > asked])
 
-    return np.array([[block(asking, asked) for asked in keys] for asking in queries])
+def _members(groups: Sequence[Tokens], count: int, start: int = 0) -> Array:
+    """groups x the `count` tokens from `start` on: how often each is in each."""
+    return np.array([np.bincount(tokens - start, minlength=count) for tokens in groups], np.float32)
 
 
 def dominance(matrix: Array) -> float:

@@ -12,6 +12,8 @@ from scaffoldlang.evaluation.statistics import Array, Formula, Interval, compare
 
 SHARE, COSINE, ANY = (0.0, 1.0), (-1.0, 1.0), (-math.inf, math.inf)
 """Bounds."""
+_MOST_INTERVALS = 2048
+"""In one array. Each takes a bootstrap of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +70,11 @@ def pooled(scenes: Sequence[Sequence[float]], bounds: Interval = SHARE) -> Estim
 
 
 def mean(scenes: ArrayLike | Sequence[Array], bounds: Interval) -> Estimates:
-    """Along the first axis."""
+    """Along the first axis. A matrix or map of very many cells gets no intervals; none would be drawn."""
     values = np.asarray(scenes, float)
+    if values.ndim > 2 and math.prod(values.shape[1:]) > _MOST_INTERVALS:
+        unknown = np.full(values.shape[1:], np.nan)
+        return Estimates(average(values, 0), unknown, unknown, (~np.isnan(values)).sum(0))
     columns = values.reshape(len(values), math.prod(values.shape[1:])).T
     cells = [pooled(column[~np.isnan(column), None].tolist(), bounds) for column in columns]
     return Estimates.stack(cells, values.shape[1:])

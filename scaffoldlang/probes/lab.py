@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from scaffoldlang.backends.hf import fast
-from scaffoldlang.backends.hf.batch import Batch, Piece
+from scaffoldlang.backends.hf.batch import Batch
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.generation import Generator
@@ -72,7 +72,7 @@ class Lab:
         """For each of `replies`, the log-probability that the model begins with it."""
         tree, (row,) = self._prefill([prompt], tree)
         start, last = len(row.prefix), []
-        pieces = [_piece(extended(prompt, reply[:-1]), start) for reply in replies]
+        pieces = [extended(prompt, reply[:-1]).piece(start) for reply in replies]
         with self._decoder.layers[-1].register_forward_hook(lambda _, __, states: last.append(states)):
             Batch(self._model, [tree.states(row.prefix)] * len(pieces), max(map(len, replies))).read(pieces)
         scores = self.logits(last[0]).log_softmax(-1).cpu()
@@ -104,7 +104,7 @@ class Lab:
         """
         past = (tree or self.tree).states(prompt.keys[:start])
         known = sum(part.shape[-2] for part in past)
-        piece, skip = _piece(prompt, known, end), start - known
+        piece, skip = prompt.piece(known, end), start - known
 
         def enter(layer: int, _: Any, args: tuple[torch.Tensor, ...]) -> None:
             if inputs:
@@ -159,8 +159,3 @@ def extended(prompt: Prompt, tokens: Sequence[int]) -> Prompt:
     """`prompt`, followed by text."""
     positions = torch.cat([prompt.positions, prompt.positions[:, -1:] + 1 + torch.arange(len(tokens))], dim=1)
     return replace(prompt, ids=[*prompt.ids, *tokens], keys=(*prompt.keys, *tokens), positions=positions)
-
-
-def _piece(prompt: Prompt, start: int, end: int | None = None) -> Piece:
-    end = end or len(prompt.ids)
-    return Piece(prompt.ids[start:end], prompt.positions[:, start:end], prompt.features_in(start, end))

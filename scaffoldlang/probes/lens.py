@@ -11,17 +11,18 @@ from scaffoldlang.probes.panels import Heat, Panel
 from scaffoldlang.probes.study import ARMS, Study
 from scaffoldlang.probes.view import View
 
-_ACROSS = 4
+_ACROSS, _MOST_DRAWN = 4, 16
 
 
 def label_maps(lab: Lab, view: View, layers: range) -> Array:
     """labels x rows x columns: a softmax over the labels. A label's logit is the mean of its tokens'."""
     spellings, maps = [lab.encode(label) for label in view.labels], []
+    tokens = [token for spelling in spellings for token in spelling]
 
     def project(layer: int, states: torch.Tensor) -> None:
         if layer in layers:
-            patches = states[torch.as_tensor(view.grid.tokens)]
-            logits = torch.stack([lab.logits(patches, tokens).mean(-1) for tokens in spellings])
+            every = lab.logits(states[torch.as_tensor(view.grid.tokens)], tokens)
+            logits = torch.stack([own.mean(-1) for own in torch.split(every, [*map(len, spellings)], -1)])
             maps.append(logits.softmax(0).cpu().numpy())
 
     lab.read(view.prompt, end=view.end, states=project)
@@ -62,12 +63,14 @@ def measure(study: Study) -> Finding:
         finding.notes.append(
             f"{len(long)} labels, such as {long[0]}, are several tokens: their logits were averaged."
         )
+    if len(names) > _MOST_DRAWN:
+        finding.notes.append(f"The figure shows the first {_MOST_DRAWN} of the {len(names)} labels.")
     high, figure = max(each.value.max() for each in mean_maps.values()), list[list[Panel]]()
     for arm, view in first.items():
         panels = [
             Heat(f"{arm}: {name}", view.picture.image, view.grid.area, values, high, region)
             for name, values, region in zip(names, mean_maps[arm].value, view.regions, strict=True)
-        ]
+        ][:_MOST_DRAWN]
         for row in (panels[at : at + _ACROSS] for at in range(0, len(panels), _ACROSS)):
             row[-1].key = "probability"
             figure.append([*row])

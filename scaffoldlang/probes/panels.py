@@ -1,6 +1,7 @@
 """The few kinds of plot that figures are made of. A panel with no data is false, and is left out."""
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -83,7 +84,9 @@ class Bars:
             at = places + 0.8 * (index + 0.5) / len(shown) - 0.4
             axes.bar(at, each.value, 0.8 / len(shown), color=color, label=name)
             axes.vlines(at, each.low, each.high, color="black", lw=0.8)
-        axes.set_xticks(places, self.groups)
+        step = math.ceil(len(places) / _MOST_TICKS)
+        crowded = sum(len(name) + 1 for name in self.groups[::step]) > 48
+        axes.set_xticks(places[::step], self.groups[::step], rotation=90 * crowded)
         axes.set(ylabel=self.y)
         axes.set_title(self.title, pad=16)
         axes.legend(

@@ -85,6 +85,7 @@ def run_probes(
     source = given.source if isinstance(given, Dataset) else given
     settings = {
         "model": study.backend.identity,
+        "profile": vars(study.backend.profile),
         "spec": str(scaffold),
         "data": source
         and {"source": str(source), "task": task, "columns": source.columns, "where": source.where},

@@ -15,6 +15,8 @@ from scaffoldlang.probes.study import Study, counted
 from scaffoldlang.probes.view import View
 
 Pair = tuple[int, int]
+_MOST_LABELS = 8
+"""The matrix grows with the fourth power of their number."""
 
 
 class Spaces:
@@ -91,10 +93,15 @@ def measure(study: Study) -> Finding:
         finding.notes.append(
             f"{len(labels) - len(usable)} of the {len(labels)} labels had too few objects; raise --n."
         )
-    spaces, pairs = Spaces(by_label[:, 0], by_label[:, 1]), list(combinations(usable, 2))
+    if len(usable) > _MOST_LABELS:
+        held = (~np.isnan(by_label[:, 1, :, 0])).sum(0)
+        usable = sorted(sorted(usable, key=lambda label: -held[label])[:_MOST_LABELS])
+        finding.notes.append(f"Only the {_MOST_LABELS} labels that most often had an object are compared.")
+    labels, by_label = [labels[at] for at in usable], by_label[:, :, usable]
+    spaces, pairs = Spaces(by_label[:, 0], by_label[:, 1]), list(combinations(range(len(labels)), 2))
     finding.summary["cosine"] = {
         "same_pair": spaces.mean_cosine([(pair, pair) for pair in pairs]),
-        "disjoint_pairs": spaces.mean_cosine([(x, y) for x in pairs for y in pairs if not {*x} & {*y}][:200]),
+        "disjoint_pairs": spaces.mean_cosine([(x, y) for x in pairs for y in pairs if not {*x} & {*y}]),
     }
     names = [f"{labels[a]}\u2212{labels[b]}" for a, b in pairs]
     matrix = spaces.cosines(np.ones(len(samples)), [(x, y) for x in pairs for y in pairs]).reshape(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -67,11 +68,11 @@ class View:
         """Where the picture's tokens end."""
         return int(self.picture_tokens.max()) + 1
 
-    @property
+    @cached_property
     def partitions(self) -> list[Tokens]:
         return [self.grid.tokens[self.grid.centred_in(region)] for region in self.regions]
 
-    @property
+    @cached_property
     def homes(self) -> list[int]:
         """The partition of each thing."""
         return [holder(self.regions, box.center) for box in self.boxes]

@@ -14,7 +14,7 @@ import torch
 from scaffoldlang.backends.hf.inputs import Inputs
 from scaffoldlang.probes import attention, decay, gap, icg, lens, symbols, traversal
 from scaffoldlang.probes.descriptions import describe
-from scaffoldlang.probes.estimates import SHARE, by_step, contrast
+from scaffoldlang.probes.estimates import SHARE, by_step, contrast, mean
 
 pytestmark = pytest.mark.model
 
@@ -146,6 +146,28 @@ def test_the_lens_reads_a_planted_label(study, monkeypatch):
     finding = lens.measure(study)
     assert value(finding, "own_label") == 1
     assert finding.detail["maps"]["scaffold"].value.argmax(0)[:, 3].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_attention_between_groups_counts_only_earlier_keys():
+    weights, groups = np.random.default_rng(0).random((7, 9)), [[2, 5], [3, 4, 8], [6, 7], []]
+    pairs = [[[weights[q - 2, k] for q in own for k in other if k < q] for other in groups] for own in groups]
+    tokens = [np.array(group, int) for group in groups]
+    expected = [[np.mean(cell) if cell else np.nan for cell in row] for row in pairs]
+    np.testing.assert_allclose(attention.between(weights, 2, tokens, tokens), expected, 1e-6)
+
+
+def test_a_huge_map_has_means_but_no_intervals():
+    scenes = np.random.default_rng(0).random((3, 50, 50))
+    scenes[0, 0, 0] = np.nan
+    found = mean(scenes, SHARE)
+    np.testing.assert_allclose(found.value, np.nanmean(scenes, 0))
+    assert found.n[0, :2].tolist() == [2, 3] and np.isnan(found.low).all()
+
+
+def test_symbols_compares_eight_labels_at_most(study):
+    finding = symbols.measure(study(spec=sl.parse("grid { rows: 4, cols: 4, labels: letters }"), n=12))
+    assert finding.detail["matrix"].shape == (28, 28)
+    assert finding.notes[-1].startswith("Only the 8 labels")
 
 
 def test_icg_is_the_papers_formula():
