@@ -1,4 +1,4 @@
-"""Look at what a scaffold does inside a local model."""
+"""`scaffoldc probe`: looks at what a scaffold does inside a local model."""
 
 import argparse
 import json
@@ -8,15 +8,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from scaffoldlang.cli.data_options import add_data_options, data_settings
-from scaffoldlang.cli.model_options import add_model_options, load_model
-from scaffoldlang.cli.options import add_json_option, add_spec_options, load_spec
-from scaffoldlang.core.errors import InputError
+from scaffoldlang.cli.data_options import data_settings
+from scaffoldlang.cli.model_options import load_model
+from scaffoldlang.cli.options import add_json_option, load_spec
 from scaffoldlang.probes.options import Options
 from scaffoldlang.probes.run import DEFAULT_SPEC, PROBES, run_probes
 
-# Shared options that are about servers, grading or one picture's regions.
-_UNUSED = ("answer_type", "api_key_env", "base_url", "bem", "judge", "marks")
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 
 def _layers(text: str) -> tuple[int, int]:
@@ -31,7 +29,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--out", metavar="DIR", required=True, help="folder for the numbers and figures"
     )
+    parser.add_argument("-m", "--model", required=True, help="hf:NAME_OR_FOLDER")
+    parser.add_argument("--param", metavar="KEY=VALUE", help="a setting of the model", **_REPEATED)
     parser.add_argument("--spec", default=DEFAULT_SPEC, help=f"a file or a preset (default: {DEFAULT_SPEC})")
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", help="change a setting, as in rows.count=5", **_REPEATED
+    )
+    parser.add_argument(
+        "--seed", metavar="N", type=int, help=f"of scenes and labels (default: {Options.seed})"
+    )
     parser.add_argument("--n", "-n", metavar="N", type=int, help=f"scenes (default: {Options.n})")
     parser.add_argument(
         "--objects",
@@ -45,8 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=_layers,
         help="to average over, from 0 (default: by the model's depth)",
     )
-    parser.add_argument("-q", "--question", metavar="TEXT", help="asks for the description, in both arms")
-    parser.add_argument("--listing", action="store_true", help="asks for a list by label, as the paper does")
+    parser.add_argument("-q", "--question", metavar="TEXT", help="ask for the description, in both arms")
+    parser.add_argument("--listing", action="store_true", help="ask for a list by label, as the paper does")
     parser.add_argument(
         "--reference", action="store_true", help="the model reads a true description, not its own"
     )
@@ -57,22 +63,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--pad", metavar="N", type=int, help=f"patches swapped around an object (default: {Options.pad})"
     )
     add_json_option(parser)
-    add_spec_options(parser)
-    add_model_options(parser)
-    add_data_options(parser, required=False)
-    for action in parser._actions:
-        if action.dest.startswith((*_UNUSED, "cache")):
-            action.help = argparse.SUPPRESS
+    data = parser.add_argument_group("your own pictures, in place of generated scenes")
+    data.add_argument(
+        "--data", metavar="PATH", help="a data file with `image`, and maybe `question` and `boxes`"
+    )
+    data.add_argument("--task", metavar="NAME", help="the benchmark that --data holds; it gives no boxes")
+    data.add_argument(
+        "--images", metavar="DIR", help="what image paths are relative to, if not the data file"
+    )
+    data.add_argument("--column", metavar="OURS=YOURS", help="rename a column: boxes=objects", **_REPEATED)
+    data.add_argument(
+        "--where", metavar="COLUMN=VALUE", help="keep only the rows with this value", **_REPEATED
+    )
+    data.add_argument("--synonyms", metavar="PATH", type=Path, help="the word lists, if the task needs them")
+    parser.set_defaults(base_url=None, api_key_env=None, answer_type=None, bem=None)  # no server, no grading
 
 
 def run(args: argparse.Namespace) -> int:
-    if unused := [name for name, value in vars(args).items() if value and name.startswith(_UNUSED)]:
-        raise InputError(f"a probe has no use for --{unused[0].replace('_', '-')}")
     names = [each for name in args.probes for each in (PROBES if name == "all" else [name])]
     options = {
         each.name: value for each in fields(Options) if (value := getattr(args, each.name)) is not None
     }
-    data = {name: value for name, value in data_settings(args).items() if name not in _UNUSED}
+    data = {name: value for name, value in data_settings(args).items() if value}
     data |= {"data": args.data, "images": args.images}
     spec = load_spec(args.spec, args)
     for result in run_probes(names, model=load_model(args), out=args.out, spec=spec, **data, **options):
