@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw
@@ -37,10 +38,17 @@ def contact_sheet(tiles: Sequence[Tile]) -> Image.Image:
     step_x, step_y = width + _GAP, caption + max(each.image.height for each in tiles) + _GAP
     size = columns * step_x + _GAP, math.ceil(len(tiles) / columns) * step_y + _GAP
     sheet = Image.new("RGB", size, "#eeeeee")
-    pen = ImageDraw.Draw(sheet)
     for index, each in enumerate(tiles):
         x, y = _GAP + index % columns * step_x, _GAP + index // columns * step_y
         for row, line in enumerate(each.caption):
-            pen.text((x, y + row * _LINE), line, "black", face(_FONT))
+            sheet.paste("black", (x, y + row * _LINE), _lettered(line))
         sheet.paste(each.image, (x, y + caption))
     return sheet
+
+
+@lru_cache(maxsize=1024)
+def _lettered(line: str) -> Image.Image:
+    """A mask; the sheets of a batch share their captions."""
+    mask = Image.new("L", (math.ceil(face(_FONT).getlength(line)) + 1, _LINE))
+    ImageDraw.Draw(mask).text((0, 0), line, 255, face(_FONT))
+    return mask

@@ -37,5 +37,4 @@ def to_bytes(frame: Frame, file_format: str, photo: bool = True) -> bytes:
     from scaffoldlang.renderers.pdf import to_pdf
     from scaffoldlang.renderers.svg import to_svg
 
-    svg = to_svg(frame, photo)
-    return svg.encode() if file_format == "svg" else to_pdf(svg)
+    return to_svg(frame, photo).encode() if file_format == "svg" else to_pdf(frame, photo)

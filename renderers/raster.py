@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from scaffoldlang.core.font import face, measure
-from scaffoldlang.core.geometry import Box
+from scaffoldlang.core.geometry import Box, Transform
 from scaffoldlang.core.scene import Frame
 from scaffoldlang.core.shapes import Area, Bars, Disc, Line, Rgb, Shape, Text
 
@@ -17,19 +17,25 @@ _FIRMER = [round(255 * (level / 255) ** 0.7) for level in range(256)]
 
 
 def overlay(frame: Frame) -> Image.Image:
-    return draw(frame.prepared.image, frame.shapes)
+    # Copied first: the small crops that choose colours would break up the memory that Pillow has kept.
+    image = frame.prepared.image.copy()
+    return _draw_on(image, frame.shapes)
 
 
 def draw(base: Image.Image, shapes: Iterable[Shape]) -> Image.Image:
     """A copy of `base` with `shapes` on it."""
-    image = base.copy()
+    return _draw_on(base.copy(), shapes)
+
+
+def _draw_on(image: Image.Image, shapes: Iterable[Shape]) -> Image.Image:
     pen = ImageDraw.Draw(image)
     for shape in shapes:
         if isinstance(shape, Text):
             corner = shape.x - shape.spread, shape.y - shape.spread
             pen.bitmap(corner, _label(shape.text, shape.size, shape.spread), shape.color)
         elif isinstance(shape, Disc):
-            _dot(pen, *shape)
+            reach, mask = _disc(shape.radius)
+            pen.bitmap((shape.x - reach, shape.y - reach), mask, shape.color)
         elif isinstance(shape, Line):
             _line(pen, shape)
         elif isinstance(shape, Bars) and shape.opacity == 1:
@@ -49,23 +55,25 @@ def _tint(pen: ImageDraw.ImageDraw, shape: Bars | Area, canvas: Box) -> None:
     bounds = Box.union(shape.boxes) if isinstance(shape, Bars) else Box.around(shape.points)
     x0, y0, x1, y1 = bounds.grow(1, 1).clip(canvas).pixels()
     mask, level = Image.new("L", (x1 - x0, y1 - y0)), round(255 * shape.opacity)
-    if isinstance(shape, Bars):
-        _bars(ImageDraw.Draw(mask), shape.boxes, x0, y0, level)
-    else:
+    if isinstance(shape, Area):
         ImageDraw.Draw(mask).polygon([(x - x0, y - y0) for x, y in shape.points], level)
-    pen.bitmap((x0, y0), mask, shape.color)
+        pen.bitmap((x0, y0), mask, shape.color)
+        return
+    _bars(ImageDraw.Draw(mask), shape.boxes, x0, y0, level)
+    # Thin bars span the picture, so each blends only its own part of the mask, and uses that up.
+    for box in shape.boxes:
+        if box.width > 0 and box.height > 0:
+            left, top, *_ = part = Transform(dx=-x0, dy=-y0).box(box).pixels()
+            pen.bitmap((x0 + left, y0 + top), mask.crop(part), shape.color)
+            mask.paste(0, part)
 
 
 def _line(pen: ImageDraw.ImageDraw, line: Line) -> None:
     pen.line(line.points, line.color, line.width)
     if line.width > 2:
+        reach, joint = _disc(line.width / 2)
         for x, y in line.points:
-            _dot(pen, int(x), int(y), line.width / 2, line.color)
-
-
-def _dot(pen: ImageDraw.ImageDraw, x: int, y: int, radius: float, color: Rgb) -> None:
-    reach, mask = _disc(radius)
-    pen.bitmap((x - reach, y - reach), mask, color)
+            pen.bitmap((int(x) - reach, int(y) - reach), joint, line.color)
 
 
 @lru_cache(maxsize=64)
@@ -85,7 +93,7 @@ def _letter(letter: str, size: int, spread: int) -> Image.Image:
     return mask.point(_FIRMER)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def _label(text: str, size: int, spread: int) -> Image.Image:
     whole = measure(text, size)
     mask = Image.new("L", (whole.width + 2 * spread, whole.height + 2 * spread))

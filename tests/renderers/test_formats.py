@@ -33,16 +33,26 @@ def test_svg_is_self_contained_and_labels_stay_text():
     assert len(with_photo) == len(without) + 1
 
 
-def test_pdf():
+def test_pdf_holds_the_photo_as_a_jpeg_and_each_letter_once():
+    out = sl.parse('rows { labels: ["ab", "b a", "aabb"], color: red }').compile(photo())
     try:
-        pdf = sl.load("scaffold").compile(photo()).encode("pdf")
+        pdf = out.encode("pdf")
     except sl.ScaffoldError:
         pytest.skip("needs the system's cairo")
-    assert pdf.startswith(b"%PDF") and b"/Image" in pdf
+    assert pdf.startswith(b"%PDF") and pdf.count(out.scene.frames[0].prepared.encoded("jpeg")) == 1
+    assert pdf.count(b"/Subtype /Form") in (2, 3)  # a space may need none
+    assert b"/Subtype /Image" not in out.encode("pdf", photo=False)
+    with pytest.raises(sl.InputError, match="at most 32767 px"):
+        sl.load("plain").compile(flat(40_000, 2)).encode("pdf")
+
+
+def test_crossing_lines_are_tinted_once():
+    out = sl.parse("grid { labels: none, color: black, opacity: 0.5 }").compile(flat())
+    assert sorted(grey for _, grey in out.image.convert("L").getcolors()) == [127, 255]
 
 
 def test_without_cairo_only_pdf_fails_and_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cairosvg", None)
+    monkeypatch.setitem(sys.modules, "cairosvg.surface", None)
     out = sl.load("scaffold").compile(photo())
     assert out.svg().startswith("<svg")
     with pytest.raises(sl.ScaffoldError, match="apt install libcairo2"):
