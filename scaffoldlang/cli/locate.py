@@ -8,6 +8,7 @@ from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.model_options import add_model_options
 from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_profile, load_spec
 from scaffoldlang.core.geometry import tidy
+from scaffoldlang.core.picture import Unread
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    spec, images = load_spec(args.spec, args), find_images(args.images)
+    spec, images = load_spec(args.spec, args), [Unread(path) for path in find_images(args.images)]
     out = spec.compile(images, seed=args.seed, marks=load_marks(args), profile=load_profile(args))
     matches = out.locate(args.text)
     if args.json:

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PIL import Image
-
 from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.main import report
 from scaffoldlang.cli.model_options import add_model_options
@@ -30,12 +28,14 @@ from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import InputError, PictureError, ScaffoldError, SpecError
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.parallel import cores, parallel_map
-from scaffoldlang.core.picture import Picture, read_picture
+from scaffoldlang.core.picture import Picture, Unread, read_picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.progress import progress
+from scaffoldlang.core.scene import Frame
 from scaffoldlang.marks.regions import Region
 from scaffoldlang.renderers.contact import Tile, contact_sheet, tile
-from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of
+from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of, to_bytes
+from scaffoldlang.renderers.raster import overlay
 
 if TYPE_CHECKING:
     from scaffoldlang.core.cluster import Parcel
@@ -91,7 +91,8 @@ class Renderer:
     threads: int
 
     def __call__(self, task: Task) -> Done:
-        return self._render(task, read_picture, write_whole)
+        # The frames of a sequence are decoded as they are written, so only a few are in memory at once.
+        return self._render(task, Unread if len(task.images) > 1 else read_picture, write_whole)
 
     def in_memory(self, sent: tuple[Task, dict[str, "Parcel"]]) -> tuple[Done, dict[Path, bytes]]:
         """For a machine that does not see our files."""
@@ -105,18 +106,20 @@ class Renderer:
                 (spec.name, self._text(spec, out, outputs))
                 for spec, out, outputs in zip(self.variants, compiled, task.outputs, strict=True)
             ]
-
-            unwritten = dict(enumerate(compiled))
+            unwritten = {
+                (image, variant): out.scene.frames[image]
+                for image in range(len(task.images))
+                for variant, out in enumerate(compiled)
+            }
             del compiled
 
-            def write(index: int) -> Tile | None:
-                out = unwritten.pop(index)  # its pixels go as soon as they are written
-                return self._write(out, self.variants[index], task.outputs[index], bool(task.sheet), save)
+            def write(key: tuple[int, int]) -> Tile | None:
+                frame = unwritten.pop(key)  # its pixels go as soon as they are written
+                return self._write(task, key[1], frame, save)
 
-            tiles = list(parallel_map(write, range(len(printed)), self.threads))
+            tiles = list(filter(None, parallel_map(write, list(unwritten), self.threads)))
             if task.sheet:
-                sheet = contact_sheet([each for each in tiles if each])
-                save(Path(task.sheet), encode(sheet, format_of(Path(task.sheet))))
+                save(Path(task.sheet), encode(contact_sheet(tiles), format_of(Path(task.sheet))))
         except ScaffoldError as error:
             return Done([], error)
         return Done(printed)
@@ -147,22 +150,20 @@ class Renderer:
         ]
         return json.dumps({"variant": spec.variant, "prompt": out.prompt, "frames": frames})
 
-    def _write(
-        self, out: Compiled, spec: Spec, outputs: tuple[str, ...], tiled: bool, save: Save
-    ) -> Tile | None:
-        for frame, path in enumerate(map(Path, outputs)):
-            kind = format_of(path)
-            drawn = tiled and kind in RASTER.values()  # once, for the file and for its tile
-            save(path, encode(out.images[frame], kind) if drawn else out.encode(kind, frame, self.photo))
-        caption = [
-            str(value) if key == "variant" else f"{key}: {value}" for key, value in spec.variant.items()
-        ]
-        return tile(out.image, caption) if tiled else None
+    def _write(self, task: Task, variant: int, frame: Frame, save: Save) -> Tile | None:
+        """The first image of each variant also gives a tile for the contact sheet."""
+        path = Path(task.outputs[variant][frame.index])
+        kind = format_of(path)
+        if frame.index or not task.sheet:
+            save(path, to_bytes(frame, kind, self.photo))
+            return None
+        drawn = overlay(frame)
+        save(path, encode(drawn, kind) if kind in RASTER.values() else to_bytes(frame, kind, self.photo))
+        chosen = self.variants[variant].variant.items()
+        return tile(drawn, [str(value) if key == "variant" else f"{key}: {value}" for key, value in chosen])
 
 
 def run(args: argparse.Namespace) -> int:
-    # Reusing up to 128 MB of freed pictures spares large ones their page faults.
-    Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
     space = load_spec(args.spec, args)
     space.limit_variants(MAX_RENDERED, f"at most {MAX_RENDERED} are rendered at once")
     variants, images = list(space.variants()), find_images(args.images)

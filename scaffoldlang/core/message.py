@@ -1,10 +1,15 @@
 """What is sent to a model and what comes back. Pictures stay pixels until the edge."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from scaffoldlang.core.parallel import cores, parallel_map
 from scaffoldlang.core.picture import Picture, WireFormat
+
+_WORTH_THREADS = 4_000_000
+"""Pixels in one request."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,15 @@ class Reply:
 
 def to_openai(request: Sequence[Message], image_format: WireFormat = "jpeg") -> list[dict[str, Any]]:
     """The request as OpenAI chat messages, with each picture encoded afresh as a data URL."""
+    pictures = list(dict.fromkeys(picture for message in request for picture in message.pictures))
+    threads = cores() if sum(math.prod(picture.size) for picture in pictures) > _WORTH_THREADS else 1
+    encoded = parallel_map(lambda picture: picture.data_url(image_format), pictures, threads)
+    urls = dict(zip(pictures, encoded, strict=True))
 
     def content(part: str | Picture) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "text", "text": part}
-        return {"type": "image_url", "image_url": {"url": part.data_url(image_format)}}
+        return {"type": "image_url", "image_url": {"url": urls[part]}}
 
     return [
         {"role": m.role, "content": [content(part) for part in m.parts] if m.pictures else m.text}

@@ -103,6 +103,12 @@ def test_frames_together_in_natural_order(scaffoldc, here):
     assert frames == [("seq-1.png", [600, 400], "(1,1,1)"), ("seq-2.png", [451, 300], "(2,1,1)")]
 
 
+def test_a_damaged_frame_is_named(scaffoldc, here):
+    (here / "in/c.jpg").write_bytes(CAT.read_bytes()[:5000])
+    failed = scaffoldc("scaffold_sequence", "in", "--together", "-o", "out/", status=2)
+    assert "c.jpg: the picture is damaged" in failed.err and not failed.out
+
+
 def test_a_space_gives_each_variant_and_a_contact_sheet(scaffoldc, here):
     lines = scaffoldc("ablations/color", "photo.jpg", "-o", "out", "--json").out.splitlines()
     assert [json.loads(line)["variant"]["dots.color"] for line in lines] == [

@@ -5,10 +5,10 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import scaffoldlang as sl
-from scaffoldlang.core.picture import read_picture
+from scaffoldlang.core.picture import Unread, read_picture
 from tests.support import pictures
 
 COLOURS = [(210, 30, 30), (30, 170, 50), (30, 60, 210), (240, 210, 30)]
@@ -38,6 +38,8 @@ def test_every_orientation_ends_upright(orientation, file_format):
     exif[0x0112] = orientation
     data = saved(ImageOps.exif_transpose(stored), file_format, exif=exif)
     assert_shows(data)
+    assert Unread(data).size == (96, 64)
+    assert_shows(Unread(data))
     assert_shows(Image.open(io.BytesIO(data)))
 
 
@@ -98,6 +100,10 @@ def test_the_callers_image_is_neither_changed_nor_watched():
     out = sl.load("plain").compile(image)
     image.paste("black", (0, 0, 96, 64))
     assert_shows(out.image)
+    array = np.array(quarters())
+    out = sl.load("plain").compile(array)
+    array[:] = 0
+    assert_shows(out.image)
 
 
 def png_claiming(width, height):
@@ -121,8 +127,16 @@ def png_claiming(width, height):
 )
 def test_a_bad_file_is_refused_by_name(tmp_path, data, expected):
     (tmp_path / "bad.jpg").write_bytes(data)
-    with pytest.raises(sl.PictureError, match=f"bad.jpg: .*{expected}"):
-        read_picture(tmp_path / "bad.jpg")
+    for read in (read_picture, lambda path: Unread(path).image):
+        with pytest.raises(sl.PictureError, match=f"^[^ ]*bad.jpg: [^:]*{expected}"):
+            read(tmp_path / "bad.jpg")
+
+
+def test_an_unread_png_is_turned_by_metadata_that_is_compressed():
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", '<x tiff:Orientation="6"/>' + " " * 99, zip=True)
+    data = saved(quarters(), "PNG", pnginfo=info)
+    assert Unread(data).size == read_picture(data).size == (64, 96)
 
 
 def test_no_output_carries_the_sources_metadata():

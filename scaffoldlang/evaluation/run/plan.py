@@ -1,27 +1,19 @@
 """Laying every item out in every arm before the first call, without decoding its pictures."""
 
 import hashlib
-import io
 import json
-import struct
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
-
-from PIL import ExifTags, Image
 
 from scaffoldlang.compiler.prompt import plain_item
 from scaffoldlang.core.errors import InputError, LayoutError, PictureError, SpecError
-from scaffoldlang.core.geometry import Size
-from scaffoldlang.core.picture import MAX_PIXELS, ImageSource, Picture, read_picture
+from scaffoldlang.core.picture import ImageSource, Picture, Unread
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.run.arms import Arm
 from scaffoldlang.evaluation.run.sampling import picture_key
 
 _LAYOUTS_KEPT = 20_000
-_NOTHING = Image.new("RGB", (1, 1))
 
 
 class Placement(NamedTuple):
@@ -43,13 +35,13 @@ class Planner:
         self._layouts: dict[object, tuple[float, str]] = {}
         self._by_content = False
         """Some layout is random, and so differs from picture to picture."""
-        self._last: tuple[Sequence[ImageSource], list[_Unread]] = (), []
+        self._last: tuple[Sequence[ImageSource], list[Unread]] = (), []
 
     def place(self, item: Item) -> Placement:
         """Raises SpecError if a spec contradicts the task or its template fails."""
         try:
             if picture_key(item.images) != picture_key(self._last[0]):
-                self._last = item.images, [_Unread(image) for image in item.images]
+                self._last = item.images, [Unread(image) for image in item.images]
         except PictureError as error:
             return Placement(problem=str(error))
         pictures = self._last[1]
@@ -58,7 +50,7 @@ class Planner:
         shape = sizes, repr(item.marks), item.answer, len(item.choices or ()), tuple(item.fields)
         if not (layout := self._layouts.get((shape, self._by_content and contents))):
             layout = self._lay_out(item, pictures)
-            self._by_content |= any(picture.decoded for picture in pictures)
+            self._by_content |= any(picture.digested for picture in pictures)
             if len(self._layouts) >= _LAYOUTS_KEPT:
                 self._layouts.clear()
             self._layouts[shape, self._by_content and contents] = layout
@@ -90,48 +82,6 @@ def why_not(arm: Arm, error: InputError) -> str:
         first = error.diagnostics[0]
         return f"{arm.name}: {first.message}{f'; {first.hint}' if first.hint else ''}"
     return str(error)
-
-
-class _Unread(Picture):
-    """Stands in for a picture in a layout, which needs its size, and its pixels only as a random seed."""
-
-    def __init__(self, source: ImageSource) -> None:
-        super().__init__(_NOTHING)
-        self._source, self.decoded = source, False
-        data = source
-        if isinstance(source, Path):
-            try:
-                data = source.read_bytes()
-            except OSError as error:
-                raise PictureError(f"{source}: {error.strerror}") from None
-        if isinstance(data, bytes):
-            self.content, self._size = _digest(data), _size_in_header(data) or read_picture(source).size
-        else:
-            picture = read_picture(source)
-            self.content = self._digest = picture.digest
-            self._size = picture.size
-
-    @property
-    def size(self) -> Size:
-        return self._size
-
-    @property
-    def digest(self) -> str:
-        self.decoded = True
-        self._digest = self._digest or read_picture(self._source).digest
-        return self._digest
-
-
-def _size_in_header(data: bytes) -> Size | None:
-    """Upright. None where `read_picture` has to decide."""
-    with suppress(OSError, ValueError, SyntaxError, TypeError, struct.error, Image.DecompressionBombError):
-        image = Image.open(io.BytesIO(data), formats=("JPEG", "PNG"))
-        if 0 < image.width * image.height <= MAX_PIXELS:
-            # Asking a PNG for its EXIF data decodes it, unless the data came before the pixels.
-            has_exif = image.format != "PNG" or b"eXIf" in data or b"Orientation" in data
-            turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            return (image.height, image.width) if turned else image.size
-    return None
 
 
 def _digest(data: bytes) -> str:
