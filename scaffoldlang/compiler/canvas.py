@@ -30,11 +30,9 @@ def wanted_scale(window: Box, canvas: Canvas, scale: float) -> float:
 
 def arrange(window: Box, scale: float, canvas: Canvas, profile: Profile, gutters: Gutters) -> Arrangement:
     """Gutters lie next to the picture, in the order given, and the margin outside them."""
-    inner = _scaled((window.width, window.height), scale)
     if canvas.max_side != "none":
-        inner = _scaled(
-            (window.width, window.height), min(scale, canvas.max_side / max(window.width, window.height))
-        )
+        scale = min(scale, canvas.max_side / max(window.width, window.height))
+    inner = _scaled((window.width, window.height), scale)
     inner = _contain(inner, profile.fit(inner)) if profile.crops else profile.fit(inner)
     margin = round(canvas.margin.pixels(inner[0]))
     left, top, right, bottom = (

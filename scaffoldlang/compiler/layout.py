@@ -61,16 +61,30 @@ class Laid(NamedTuple):
 
 def lay_out(source: Picture, shot: Shot, stage: Stage) -> Laid:
     """Raises Unfit."""
-    sheet, drawings, anchors, enlarged = _fit(shot, stage)
-    if len(anchors) > _MAX_KEPT_ANCHORS:
-        _fit.cache_clear()
+    sheet, drawings, anchors, enlarged = _latest_fit(shot, stage)
     background, paint = rgb(stage.canvas.background), partial(_paint, drawings)
     frame = Frame(shot.index, source, shot.window, sheet.size, sheet.view, background, anchors, paint)
     return Laid(shot, frame, drawings, enlarged)
 
 
+class _Fit(NamedTuple):
+    sheet: Sheet
+    drawings: tuple[Drawing, ...]
+    anchors: tuple[Anchor, ...]
+    enlarged: float
+
+
+@lru_cache(maxsize=1)
+def _latest_fit(shot: Shot, stage: Stage) -> _Fit:
+    """Many small layouts are kept for the next images, but only one large one."""
+    fit = _fit(shot, stage)
+    if len(fit.anchors) > _MAX_KEPT_ANCHORS:
+        _fit.cache_clear()
+    return fit
+
+
 @lru_cache(maxsize=128)
-def _fit(shot: Shot, stage: Stage) -> tuple[Sheet, tuple[Drawing, ...], tuple[Anchor, ...], float]:
+def _fit(shot: Shot, stage: Stage) -> _Fit:
     enlarge, probes = stage.enlarge, 0
     bare = _sheet(shot, stage, enlarge, {})
     fonts = {mark.kind: mark.font_range(bare.size)[0] for mark in stage.marks}
@@ -87,7 +101,7 @@ def _fit(shot: Shot, stage: Stage) -> tuple[Sheet, tuple[Drawing, ...], tuple[An
                 if not mark.fits(sheet, fonts[mark.kind]):
                     raise Crowded(mark.kind)
             drawings = tuple(mark.lay_out(sheet, fonts[mark.kind]) for mark in stage.marks)
-            return sheet, drawings, _anchors(shot, sheet, drawings), enlarge
+            return _Fit(sheet, drawings, _anchors(shot, sheet, drawings), enlarge)
         except Crowded as crowded:
             blamed = {mark.kind: mark for mark in stage.marks}[crowded.kind]
         if (probes := probes + room.probes) > _MAX_PROBES:
@@ -157,6 +171,6 @@ def _anchors(shot: Shot, sheet: Sheet, drawings: Sequence[Drawing]) -> tuple[Anc
 
 def _paint(drawings: Sequence[Drawing], image: Image.Image) -> list[Shape]:
     """Every label lies above every line."""
-    backdrop = Backdrop(image)
+    backdrop = Backdrop(image, sum(len(drawing.tags) for drawing in drawings))
     layers = [drawing.mark.paint(drawing, backdrop) for drawing in reversed(drawings)]
     return [shape for layer in (0, 1) for painted in layers for shape in painted[layer]]

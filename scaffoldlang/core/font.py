@@ -6,6 +6,8 @@ Letters are placed here, at whole pixels and with no kerning, so that all render
 import io
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import accumulate
+from operator import add
 from typing import Any, NamedTuple
 
 from PIL import ImageFont
@@ -50,20 +52,18 @@ def can_draw(letter: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _metrics(letter: str, size: int) -> tuple[int, Box]:
+def _metrics(letter: str, size: int) -> tuple[int, int, int, int, int]:
+    """The advance, and the box of the ink."""
     font = face(size)
     # At small sizes a comma runs into the next digit, and "(4,6)" is read as "(4.6)".
     space = max(1, size // 14) if letter == "," else 0
-    return round(font.getlength(letter)) + space, Box(*font.getbbox(letter, anchor="ls"))
+    return round(font.getlength(letter)) + space, *Box(*font.getbbox(letter, anchor="ls")).pixels()
 
 
 @lru_cache(maxsize=16384)
 def measure(text: str, size: int) -> Lettering:
-    pens, inks, x = [], [], 0
-    for letter in text:
-        advance, ink = _metrics(letter, size)
-        pens.append(x)
-        inks.append(Box(ink.x0 + x, ink.y0, ink.x1 + x, ink.y1))
-        x += advance
-    left, top, right, bottom = Box.union(inks).pixels()
-    return Lettering(right - left, bottom - top, tuple(pen - left for pen in pens), -top)
+    advances, lefts, tops, rights, bottoms = zip(*[_metrics(letter, size) for letter in text], strict=True)
+    pens = [0, *accumulate(advances[:-1])]
+    left, top = min(map(add, pens, lefts)), min(tops)
+    width = max(map(add, pens, rights)) - left
+    return Lettering(width, max(bottoms) - top, tuple([pen - left for pen in pens]), -top)

@@ -5,8 +5,9 @@ column 3 covers x from 3 to 4.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+Axis = Literal["x", "y"]
 Point = tuple[float, float]
 Size = tuple[int, int]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
 
-from scaffoldlang.core.geometry import Box, Point, Size, Transform, tidy
+from scaffoldlang.core.geometry import Axis, Box, Point, Size, Transform, tidy
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.shapes import Rgb, Shape
@@ -26,7 +26,7 @@ class Anchor(NamedTuple):
     """Which image of the input, from 0."""
     cell: tuple[float, float]
     """The width and height of one step of its mark: the unit of `zoom.radius`."""
-    axis: Literal["x", "y"] | None = None
+    axis: Axis | None = None
     """Set if it fixes only that coordinate, as a column or a row does."""
     id: str | int | None = None
     """The `id` of the region that came with the image."""

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from scaffoldlang.core.geometry import Box
+from scaffoldlang.core.geometry import Axis, Box
 from scaffoldlang.core.settings import Count, Switch
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
-from scaffoldlang.marks.ruled import Axis, Ruled, span, with_span
+from scaffoldlang.marks.ruled import Ruled, span, with_span
 from scaffoldlang.marks.sheet import Edge, Sheet, spot, within
 
 _MEANING = {

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from scaffoldlang.core.geometry import Box, Size
+from scaffoldlang.core.geometry import Axis, Box, Size
 from scaffoldlang.core.length import Length
 from scaffoldlang.core.settings import Conflict, Count, Gap, Switch
 from scaffoldlang.marks import base
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import Labels, Site, in_frame
-from scaffoldlang.marks.ruled import Axis, Partition, in_view, span, with_span
+from scaffoldlang.marks.ruled import Partition, in_view, span, with_span
 from scaffoldlang.marks.sheet import Edge, Sheet, spot
 
 _INSET = 5

@@ -14,7 +14,7 @@ from scaffoldlang.core.length import Length
 from scaffoldlang.core.settings import Block, Color, Conflict, FontSize, Gap, Switch
 from scaffoldlang.core.shapes import Bars, Shape, Text
 from scaffoldlang.marks.ink import Backdrop, Ink, rgb
-from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
+from scaffoldlang.marks.labels import SCHEMES, Labels, Scheme, Site, in_frame
 from scaffoldlang.marks.sheet import Crowded, Edge, Sheet, Unfit
 
 MAX_CASING = 20
@@ -116,7 +116,7 @@ class Mark(Block):
 
     def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         """All that it draws besides labels. `inks` has one entry for each tag."""
-        raise NotImplementedError
+        return ()
 
     def explain(self, drawing: Drawing) -> str:
         """Tells the model what it sees."""
@@ -157,11 +157,15 @@ class Mark(Block):
         """A model can answer with its labels."""
         return self.labels != "none"
 
+    @property
+    def _scheme(self) -> Scheme | None:
+        return SCHEMES.get(self.labels) if isinstance(self.labels, str) else None
+
     def name(self, site: Site) -> str:
         if self.labels == "none":
             return f"{self.kind}:{site.number}"
-        if isinstance(self.labels, str):
-            return SCHEMES[self.labels].name(site)
+        if scheme := self._scheme:
+            return scheme.name(site)
         if site.number > len(self.labels):
             raise Unfit(self.kind, *self._too_few(f"{site.number} or more"))
         return self.labels[site.number - 1]
@@ -220,8 +224,7 @@ class Mark(Block):
         """What the labels say about where things are."""
         if not drawing.labelled:
             return ""
-        scheme = SCHEMES.get(self.labels) if isinstance(self.labels, str) else None
-        return (scheme and scheme.directions) or f"The labels run {self.order}."
+        return (self._scheme and self._scheme.directions) or f"The labels run {self.order}."
 
     def in_sequence(self, drawing: Drawing) -> bool:
         """The labels follow a rule, so the first and the last say all."""
@@ -232,7 +235,7 @@ class Mark(Block):
         names = [in_frame(tag.name, t) for tag in drawing.labelled]
         if not names:
             return ""
-        scheme = SCHEMES.get(self.labels) if isinstance(self.labels, str) else None
+        scheme = self._scheme
         form = f" with {'t and then ' if t else ''}{scheme.form}" if scheme else ""
         opening = f"Each {self.noun} is labelled{where}{form}"
         if self.in_sequence(drawing) or len(names) > _LISTED:

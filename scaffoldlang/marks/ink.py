@@ -15,8 +15,8 @@ from scaffoldlang.core.shapes import BLACK, WHITE, Rgb
 
 _BUSY = 20
 """The deviation of grey, out of 255, above which neither black nor white can be trusted to show."""
-_CONVERTED_WHOLE = 1_000_000
-"""Up to this many pixels, one conversion to grey is quicker than one for each label."""
+_CROP_COST = 25_000
+"""Cropping one label's box takes as long as turning this many pixels grey."""
 
 
 class Ink(NamedTuple):
@@ -50,7 +50,8 @@ def _luminance(color: Rgb) -> float:
 class Backdrop:
     """The prepared canvas, as marks look at it."""
 
-    def __init__(self, image: Image.Image) -> None:
+    def __init__(self, image: Image.Image, labels: int) -> None:
+        self._crops = math.prod(image.size) > _CROP_COST * labels
         self.size = image.size
         self._image = image
         self._pixels: Any = image.load()
@@ -60,9 +61,10 @@ class Backdrop:
         return np.asarray(self._image.convert("L"))
 
     def _grey_in(self, box: Box) -> NDArray[np.uint8]:
-        if self.size[0] * self.size[1] > _CONVERTED_WHOLE:
-            return np.asarray(self._image.crop(box).convert("L"))
-        return self._grey[int(box.y0) : int(box.y1), int(box.x0) : int(box.x1)]
+        x0, y0, x1, y1 = map(int, box)
+        if self._crops:
+            return np.asarray(self._image.crop((x0, y0, x1, y1)).convert("L"))
+        return self._grey[y0:y1, x0:x1]
 
     def _pixel(self, point: Point) -> Rgb:
         pixel: Rgb = self._pixels[min(int(point[0]), self.size[0] - 1), min(int(point[1]), self.size[1] - 1)]
@@ -74,11 +76,9 @@ class Backdrop:
             count = total = squares = 0
             for box in boxes:
                 grey = self._grey_in(box).astype(np.int64).ravel()  # whole numbers sum alike on every machine
-                count, total, squares = (
-                    count + len(grey),
-                    total + int(grey.sum()),
-                    squares + int(grey.dot(grey)),
-                )
+                count += len(grey)
+                total += int(grey.sum())
+                squares += int(grey.dot(grey))
             if squares * count - total * total > (_BUSY * count) ** 2:
                 # Where a plate is needed anyway, black on white is read more surely than white on black.
                 return _PLATED

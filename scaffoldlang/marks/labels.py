@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import PlainValidator
 
 from scaffoldlang.core.font import can_draw
-from scaffoldlang.core.geometry import Box, Point
+from scaffoldlang.core.geometry import Axis, Box, Point
 from scaffoldlang.core.settings import Takes
 
 MAX_LABEL = 32
@@ -24,7 +24,7 @@ class Site(NamedTuple):
     col: int
     point: Point
     region: Box
-    axis: Literal["x", "y"] | None = None
+    axis: Axis | None = None
     id: str | int | None = None
 
 

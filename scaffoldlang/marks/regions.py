@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Box, Point
@@ -13,6 +14,9 @@ from scaffoldlang.core.lazy import lazy
 
 MAX_REGIONS = 2000
 MAX_VERTICES = 10_000
+Floats = NDArray[np.float64]
+_SCANLINES = 31
+_SHARES = (0.5, 0.3, 0.7, 0.15, 0.85)
 _SHAPES = ("box", "point", "polygon")
 _FORMS = {
     "box": "four numbers [x0, y0, x1, y1], with x0 <= x1 and y0 <= y1 (not x, y, width, height)",
@@ -41,25 +45,32 @@ class Region:
         return max((_deepest(ring) for ring in self.rings), key=lambda found: found[0])[1]
 
 
-def _deepest(ring: Sequence[Point], scanlines: int = 31) -> tuple[float, Point]:
-    """Candidates lie between crossings of scanlines, so they are inside however thin the polygon is."""
+def _deepest(ring: Sequence[Point]) -> tuple[float, Point]:
+    """How far the point lies from the outline, and the point."""
     start = np.array(ring, float)
-    step = np.roll(start, -1, axis=0) - start
-    bounds, candidates = Box.around(ring), list[Point]()
-    for y in bounds.y0 + bounds.height * (np.arange(scanlines) + 0.5) / scanlines:
-        crossed = (start[:, 1] <= y) != (start[:, 1] + step[:, 1] <= y)
-        xs = np.sort(start[crossed, 0] + step[crossed, 0] * (y - start[crossed, 1]) / step[crossed, 1])
-        widest = sorted(zip(xs[::2], xs[1::2], strict=False), key=lambda run: run[0] - run[1])[:2]
-        candidates += [(a + (b - a) * share, y) for a, b in widest for share in (0.5, 0.3, 0.7, 0.15, 0.85)]
-    if not candidates:
+    (x0, y0), (dx, dy) = start.T, (np.roll(start, -1, axis=0) - start).T
+    bounds = Box.around(ring)
+    xs, ys = _inside(x0, y0, dx, dy, bounds.y0 + bounds.height * (np.arange(_SCANLINES) + 0.5) / _SCANLINES)
+    if not len(xs):
         return 0, ring[0]
-    points = np.array(candidates)
-    offsets = points[:, None] - start
-    along = np.clip((offsets * step).sum(2) / np.maximum((step * step).sum(1), 1e-12), 0, 1)
-    depth = np.linalg.norm(offsets - along[..., None] * step, axis=2).min(1)
+    across, down = xs[:, None] - x0, ys[:, None] - y0
+    along = np.clip((across * dx + down * dy) / np.maximum(dx * dx + dy * dy, 1e-12), 0, 1)
+    depth = np.sqrt(((across - along * dx) ** 2 + (down - along * dy) ** 2).min(1))
     # Of equally deep points, as in a long rectangle, the one nearest the middle.
-    best = np.argmax(depth - 1e-3 * np.linalg.norm(points - bounds.center, axis=1))
-    return float(depth[best]), (float(points[best, 0]), float(points[best, 1]))
+    best = np.argmax(depth - 1e-3 * np.sqrt((xs - bounds.center[0]) ** 2 + (ys - bounds.center[1]) ** 2))
+    return float(depth[best]), (float(xs[best]), float(ys[best]))
+
+
+def _inside(x0: Floats, y0: Floats, dx: Floats, dy: Floats, scanlines: Floats) -> tuple[Floats, Floats]:
+    """Points on each scanline's two widest runs between edges: inside, however thin the polygon is."""
+    ys = scanlines[:, None]
+    crossed = (y0 <= ys) != (y0 + dy <= ys)
+    crossings = np.sort(x0 + dx * (ys - y0) / np.where(crossed, dy, np.nan))  # NaN sorts last
+    starts, ends = crossings[:, :-1:2], crossings[:, 1::2]
+    widest = np.arange(len(ys))[:, None], np.argsort(starts - ends, kind="stable")[:, :2]
+    xs = starts[widest][..., None] + (ends - starts)[widest][..., None] * _SHARES
+    found = ~np.isnan(xs)
+    return xs[found], scanlines[found.nonzero()[0]]
 
 
 def read_regions(marks: Iterable[Mapping[str, Any] | Region]) -> tuple[Region, ...]:
@@ -117,4 +128,4 @@ def _points(value: Any) -> tuple[Point, ...]:
     points = np.asarray(value, float).reshape(-1, 2)
     if not math.isfinite(largest := np.abs(points).max()) or largest > 1e6:
         raise ValueError
-    return tuple((x, y) for x, y in points.tolist())
+    return tuple(map(tuple, points.tolist()))

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from scaffoldlang.core.geometry import Box
+from scaffoldlang.core.geometry import Axis, Box
 from scaffoldlang.core.settings import Share, Stroke, Switch
 from scaffoldlang.core.shapes import Bars, Shape
 from scaffoldlang.marks.base import Drawing, Mark
 from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.sheet import Sheet
 
-Axis = Literal["x", "y"]
+LineWidth = Annotated[Literal["auto"] | Stroke, Field(description="`auto` is 1/400 of the longer side.")]
 
 
 def span(box: Box, axis: Axis) -> tuple[float, float]:
@@ -24,15 +24,13 @@ def with_span(box: Box, axis: Axis, start: float, end: float) -> Box:
     return Box(start, box.y0, end, box.y1) if axis == "x" else Box(box.x0, start, box.x1, end)
 
 
-def line_pixels(width: Literal["auto"] | Stroke, sheet: Sheet) -> int:
+def line_pixels(width: LineWidth, sheet: Sheet) -> int:
     return max(1, round(max(sheet.size) / 400 if width == "auto" else width.pixels(sheet.size[0])))
 
 
 class Ruled(Mark):
     lines: Switch = Field(default=True, description="Whether the lines are drawn.")
-    line_width: Literal["auto"] | Stroke = Field(
-        default="auto", description="`auto` is 1/400 of the longer side."
-    )
+    line_width: LineWidth = "auto"
     opacity: Share = Field(default=1, description="Of the lines. Labels are always opaque.")
 
     def thickness(self, sheet: Sheet) -> int:

@@ -7,14 +7,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from scaffoldlang.core.geometry import Box, Size
-from scaffoldlang.core.settings import Share, Stroke, Switch
+from scaffoldlang.core.geometry import Box, Point, Size
+from scaffoldlang.core.settings import Share, Switch
 from scaffoldlang.core.shapes import BLACK, Area, Bars, Disc, Line, Rgb, Shape
 from scaffoldlang.marks.base import Drawing, Mark, Tag, count
 from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import Labels, Site, check_labels, in_frame
 from scaffoldlang.marks.regions import Region
-from scaffoldlang.marks.ruled import line_pixels
+from scaffoldlang.marks.ruled import LineWidth, line_pixels
 from scaffoldlang.marks.sheet import Sheet, Unfit, spot, within
 
 _PALETTE = ("#ffe119", "#42d4f4", "#f032e6", "#3cdc4b", "#ff8c1a", "#dcbeff", "#ff5c70", "#aaffc3")
@@ -39,9 +39,7 @@ class SetOfMark(Mark):
     outline: Switch = Field(
         default=True, description="Draws each box or polygon; in its own colour if `color` is `auto`."
     )
-    line_width: Literal["auto"] | Stroke = Field(
-        default="auto", description="`auto` is 1/400 of the longer side."
-    )
+    line_width: LineWidth = "auto"
     fill: Share = Field(default=0, description="The opacity of a tint over each region.")
 
     def name(self, site: Site) -> str:
@@ -91,7 +89,7 @@ class SetOfMark(Mark):
         self,
         tag: Tag,
         region: Region,
-        rings: Sequence[tuple[tuple[float, float], ...]],
+        rings: Sequence[tuple[Point, ...]],
         color: Rgb,
         width: int,
         extra: int,

@@ -3,12 +3,14 @@
 import random
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import product
 from typing import Literal
 
 from scaffoldlang.core.geometry import Box, Size, Transform
 from scaffoldlang.marks.regions import Region
 
+_SQUARE = 64
 Edge = Literal["left", "top", "right", "bottom"]
 Units = Literal["pixels", "unit", "thousand"]
 
@@ -32,31 +34,33 @@ class Crowded(Exception):
 class Room:
     """The boxes taken so far, filed by the squares that they touch."""
 
-    _SQUARE = 64
-
     def __init__(self) -> None:
         self._taken: dict[tuple[int, int], list[Box]] = {}
         self.probes = 0
         """How many boxes were tried: the measure of layout work."""
 
-    def _squares(self, box: Box) -> Iterable[tuple[int, int]]:
-        side = self._SQUARE
-        x0, y0, x1, y1 = int(box[0] // side), int(box[1] // side), int(box[2] // side), int(box[3] // side)
-        if x1 - x0 > 1 or y1 - y0 > 1:
-            return product(range(x0, x1 + 1), range(y0, y1 + 1))
-        return {(x0, y0), (x1, y0), (x0, y1), (x1, y1)}
-
     def is_free(self, box: Box) -> bool:
         self.probes += 1
-        for square in self._squares(box):
-            for other in self._taken.get(square, ()):
-                if box.overlaps(other):
+        x0, y0, x1, y1 = box
+        for square in _squares(box):
+            for left, top, right, bottom in self._taken.get(square, ()):
+                if x0 < right and left < x1 and y0 < bottom and top < y1:  # `overlaps`, in half the time
                     return False
         return True
 
     def take(self, box: Box) -> None:
-        for square in self._squares(box):
+        for square in _squares(box):
             self._taken.setdefault(square, []).append(box)
+
+
+def _squares(box: Box) -> tuple[tuple[int, int], ...]:
+    x0, y0, x1, y1 = box
+    return _block(x0 // _SQUARE, y0 // _SQUARE, x1 // _SQUARE, y1 // _SQUARE)
+
+
+@lru_cache(maxsize=4096)
+def _block(x0: float, y0: float, x1: float, y1: float) -> tuple[tuple[int, int], ...]:
+    return tuple(product(range(int(x0), int(x1) + 1), range(int(y0), int(y1) + 1)))
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,8 @@ def spot(x: float, y: float, size: Size, across: float = 0, down: float = 0) -> 
 
 def within(box: Box, bounds: Box) -> Box:
     """`box` moved the least that brings it inside `bounds`."""
+    if bounds.encloses(box):
+        return box
     x0, y0, x1, y1 = bounds.pixels()
     size = int(box.width), int(box.height)
     return spot(max(x0, min(box.x0, x1 - size[0])), max(y0, min(box.y0, y1 - size[1])), size)
