@@ -17,16 +17,19 @@ def font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(FONT, size)
 
 
-def scaffold(photo: Image.Image, rows: int = 6, cols: int = 6) -> Image.Image:
+def scaffold(
+    photo: Image.Image, rows: int = 6, cols: int = 6, prefix: str = "", font_size: int = 0
+) -> Image.Image:
     image = photo.convert("RGB")
     pen, (width, height) = ImageDraw.Draw(image), image.size
-    radius = width / 240
+    font_size = font_size or width // 40
+    radius = font_size / 6
     for row in range(1, rows + 1):
         for col in range(1, cols + 1):
             x, y = col * width // (cols + 1), row * height // (rows + 1)
             color = "black" if sum(image.getpixel((x, y))) >= 382.5 else "white"
             pen.ellipse((x - radius, y - radius, x + radius, y + radius), color)
-            pen.text((x + 3, y), f"({row},{col})", color, font(width // 40))
+            pen.text((x + 3, y), f"({prefix}{row},{col})", color, font(font_size))
     return image
 
 
