@@ -37,6 +37,6 @@ class Target(NamedTuple):
         """The text with one piece repeated: four times as long each time, up to the longest."""
         at = rng.choice([0, len(text), rng.randint(0, len(text)), rng.randint(0, len(text))])
         scraps = "".join(rng.choices(self.scraps, k=rng.choice([1, 1, 2, 3])))
-        piece = rng.choice([scraps, text[at : at + rng.randint(1, 40)] or scraps])
+        piece = rng.choice([scraps, text[at : at + rng.choice([1, 2, 5, 40])] or scraps])
         for shrunk in (256, 64, 16, 4, 1):
             yield text[:at] + piece * ((self.longest - len(text)) // shrunk // len(piece)) + text[at:]
