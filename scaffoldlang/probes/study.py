@@ -9,7 +9,7 @@ from typing import TypeVar
 from scaffoldlang.backends.hf.backend import HFBackend
 from scaffoldlang.backends.hf.prefixes import Keys
 from scaffoldlang.compiler.compiled import Compiled
-from scaffoldlang.compiler.spec import Spec, load
+from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.picture import read_picture
 from scaffoldlang.core.progress import progress
@@ -51,6 +51,8 @@ class Study:
         if not self.spec.settings.prompt.images:
             raise InputError(f"`{self.spec.name}` sends no picture, so there is nothing to probe")
         self.mark: Mark = marks[kind]
+        self.plain = self.spec.set(dict.fromkeys([*marks, "prompt"]))
+        """Keeps the spec's canvas, so that the arms differ only in the scaffold."""
         self.depth = self.backend.checkpoint.config.get_text_config().num_hidden_layers
         if (layers := self.options.layers) and not 0 <= layers[0] <= layers[1] < self.depth:
             raise InputError(f"--layers {layers[0]}..{layers[1]} is not a range within 0..{self.depth - 1}")
@@ -117,7 +119,7 @@ class Study:
             plain = scaffold = replace(plain, question=self.options.question or _DESCRIBE, choices=None)
         out = self.compile(self.spec, scaffold)
         anchors, drawn = self.anchors(out), "overlay" in self.spec.settings.prompt.images
-        baseline = self.compile(load("plain"), plain, out.enlarged)
+        baseline = self.compile(self.plain, plain, out.enlarged)
         views = {
             "plain": View.of(self.lab, sample, baseline, anchors, drawn=False),
             "scaffold": View.of(self.lab, sample, out, anchors, drawn),

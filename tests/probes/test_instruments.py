@@ -218,6 +218,13 @@ def test_an_objects_tokens_show_it(study, changes):
         assert {view.prompt.keys[token][0] for token in named} == {view.picture.digest}
 
 
+def test_the_plain_picture_has_the_specs_canvas(study):
+    study = study(spec=sl.load("grounding_rows").set({"canvas.min_side": 448}))
+    plain, scaffold = study.views(study.samples()[0]).values()
+    assert plain.picture.size == scaffold.picture.size and plain.boxes == scaffold.boxes
+    assert plain.picture.digest != scaffold.picture.digest
+
+
 def test_small_formulas():
     assert decay.windowed(np.array([1, 3, 2, 0, 0]), 2).tolist() == [3, 3, 2, 0]
     assert traversal.progression(np.eye(4)) == pytest.approx(1)
