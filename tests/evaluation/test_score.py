@@ -157,3 +157,9 @@ def test_formulas_take_arrays_of_totals():
     totals = {"n": [4, 2], "tp": [1, 0], "fp": [1, 0], "fn": [0, 0], "tn": [2, 2], "yes": [2, 0]}
     metrics = task.metrics({name: np.array(values, float) for name, values in totals.items()})
     assert (list(metrics["f1"]), list(metrics["accuracy"])) == (approx([2 / 3, 0]), [0.75, 1])
+
+
+@pytest.mark.parametrize("noise", ["*" * 300_000, "()" * 300_000], ids=["stars", "brackets"])
+def test_a_long_run_of_punctuation_is_graded(noise):
+    rows = [{"image": "a.png", "question": "What is there?", "answer": ["red circle"], "task": "scene"}]
+    assert sl.score(rows, [f"[[red circle, blue {noise}a]]"]).metrics["recall"] == 1

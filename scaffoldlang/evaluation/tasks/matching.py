@@ -17,7 +17,7 @@ _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 
 def words(value: Any) -> tuple[str, ...]:
     """Drops letter case, emphasis, punctuation and a leading article. Keeps signs, decimals and symbols."""
-    text = re.sub(r"\*+(\w[^*]*)\*+", r"\1", folded(value))
+    text = re.sub(r"(?<!\*)\*++(\w[^*]*+)\*+", r"\1", folded(value))
     tokens = [_same_spelling(token) for token in _TOKEN.findall(text)] or [text]
     return tuple(tokens[1:] if len(tokens) > 1 and tokens[0] in ("a", "an", "the") else tokens)
 

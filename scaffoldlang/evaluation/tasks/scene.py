@@ -21,7 +21,7 @@ _COUNTS = {
     for word in (name, str(count))
 } | {"no": 0}
 # A row's label before a colon, a bullet or list number before an object, and a remark in brackets after it.
-_AROUND = re.compile(r"^.*:|^\s*(?:[-*\u2022]|\d+[.)])\s|\([^()]*\)(?=\W*$)")
+_AROUND = re.compile(r"^.*:|^\s*(?:[-*\u2022]|\d+[.)])\s|\([^()]*\)(?=\W{0,40}$)")
 
 
 class Scene(Task):
