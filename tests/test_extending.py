@@ -93,10 +93,11 @@ def test_ask(scaffoldc):
 
 
 @pytest.mark.parametrize("command", ["run", "search", "score"])
-def test_help_names_the_task(command, capsys):
+def test_help_names_the_task_and_the_backend(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
-    assert "birds" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "birds" in printed and "parrot:NAME" in printed
 
 
 def test_mistakes_are_answered_with_the_new_names():

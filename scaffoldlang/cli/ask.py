@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--question", required=True, metavar="TEXT", help="what to ask")
     parser.add_argument(
         "-o",
-        "--output",
+        "--out",
         metavar="PATH",
         help="save a picture of where the answer points: a file, or a folder for a batch",
     )
@@ -67,10 +67,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _outputs(args: argparse.Namespace, inputs: list[list[Path]]) -> list[Path]:
     """A file for each input, checked before any call is paid for."""
-    if not args.output:
+    if not args.out:
         return []
     keep = [Path(args.spec), *filter(None, [args.marks]), *inputs[0]]
-    tasks = plan([each[:1] for each in inputs], [{}], args.output, None, keep)
+    tasks = plan([each[:1] for each in inputs], [{}], args.out, None, keep)
     outputs = [Path(task.outputs[0][0]) for task in tasks]
     if outputs[0].suffix.lower() not in RASTER:
         raise InputError(f"cannot write `{outputs[0]}`: the formats of `ask` are {', '.join(RASTER)}")

@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scaffoldlang.cli.model_options import load_model
+from scaffoldlang.backends.registry import model_forms
+from scaffoldlang.cli.model_options import add_cache_options, load_model
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.tasks.registry import ANSWER_TYPES, TASKS
 
@@ -52,7 +53,7 @@ def add_grading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--judge",
         metavar="MODEL",
-        help="the model that grades free answers: openai:NAME or hf:NAME_OR_FOLDER",
+        help=f"the model that grades free answers: {model_forms()}",
     )
     group.add_argument("--judge-base-url", metavar="URL", help="the judge's server")
     group.add_argument(
@@ -61,6 +62,13 @@ def add_grading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--judge-param", action="append", default=[], metavar="KEY=VALUE", help="a setting of the judge"
     )
+
+
+def add_lone_judge_options(parser: argparse.ArgumentParser) -> None:
+    """For a command whose only model is the judge: the model's options mean what they do elsewhere."""
+    parser.add_argument("--base-url", metavar="URL", help="the same as --judge-base-url")
+    parser.add_argument("--api-key-env", metavar="NAME", help="the environment variable that holds its key")
+    add_cache_options(parser)
 
 
 def data_settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -79,12 +87,12 @@ def load_judge(args: argparse.Namespace) -> "Backend | None":
     """An `openai:` judge with no server of its own uses the command's `--base-url` and key."""
     if not args.judge:
         return None
-    shares = args.judge_base_url is None and not args.judge.lower().startswith("hf:")
+    shares = args.judge_base_url is None and args.judge.lower().startswith("openai:")
     return load_model(
         argparse.Namespace(
             model=args.judge,
-            base_url=getattr(args, "base_url", None) if shares else args.judge_base_url,
-            api_key_env=args.judge_api_key_env or (getattr(args, "api_key_env", None) if shares else None),
+            base_url=args.base_url if shares else args.judge_base_url,
+            api_key_env=args.judge_api_key_env or (args.api_key_env if shares else None),
             param=args.judge_param,
         )
     )

@@ -1,6 +1,7 @@
 """The entry point: picks the command, and turns errors into messages and exit statuses."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -67,8 +68,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         gc.disable()  # imports make many objects and no garbage
         command = import_module(f"scaffoldlang.cli.{name}")
-        if argv is None:
+        if argv is None:  # the process is ours
             gc.freeze()
+            gc.set_threshold(50_000)  # torch and the like are imported later
+            atexit.register(gc.freeze)
         gc.enable()
         parser = argparse.ArgumentParser(f"scaffoldc {name}", description=COMMANDS[name], allow_abbrev=False)
         command.configure(parser)

@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
+from scaffoldlang.backends.registry import model, model_forms
 from scaffoldlang.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ _PYTHON_WORDS = {"True": True, "False": False, "TRUE": True, "FALSE": False, "No
 def add_model_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """A command that does not require a model makes no call: it only draws as for that model."""
     group = parser.add_argument_group("model")
-    names = "openai:NAME or hf:NAME_OR_FOLDER"
+    names = model_forms()
     purpose = names if required else f"use the canvas that this model would get, with no call: {names}"
     group.add_argument("-m", "--model", required=required, help=purpose)
     group.add_argument("--base-url", metavar="URL", help="the server of an openai: model")
@@ -42,8 +43,6 @@ def add_cache_options(group: "argparse._ActionsContainer") -> None:
 
 
 def load_model(args: argparse.Namespace) -> "Backend":
-    from scaffoldlang.backends.registry import model
-
     server = {name: value for name in ("base_url", "api_key_env") if (value := getattr(args, name))}
     if args.base_url == "":  # an unset shell variable must not send the pictures to OpenAI
         raise InputError("--base-url is empty")

@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", metavar="IMAGE", nargs="+", help="pictures, or folders of them")
     parser.add_argument(
         "-o",
-        "--output",
+        "--out",
         metavar="PATH",
         help="a file, whose suffix picks the format, or a folder, where inputs keep theirs "
         f"(default: NAME.scaf.SUFFIX here, or {DEFAULT_FOLDER}/ for several)",
@@ -169,7 +169,7 @@ def run(args: argparse.Namespace) -> int:
     variants, images = list(space.variants()), find_images(args.images)
     inputs = [images] if args.together else [[image] for image in dict.fromkeys(images)]
     keep = [Path(args.spec), *filter(None, [args.marks])]
-    tasks = plan(inputs, [spec.variant for spec in variants], args.output, args.format, keep)
+    tasks = plan(inputs, [spec.variant for spec in variants], args.out, args.format, keep)
     if args.no_photo and format_of(Path(tasks[0].outputs[0][0])) not in ("svg", "pdf"):
         raise InputError("--no-photo needs SVG or PDF output")
     jobs = args.jobs or cores()

@@ -2,16 +2,15 @@
 
 import argparse
 
-from scaffoldlang.cli.data_options import add_grading_options, load_judge
+from scaffoldlang.cli.data_options import add_grading_options, add_lone_judge_options, load_judge
 from scaffoldlang.cli.experiment import add_pictures_option, print_results
-from scaffoldlang.cli.model_options import add_cache_options
 from scaffoldlang.cli.options import add_json_option
 from scaffoldlang.experiment.rescore import rescore
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the folder of a run, finished or not")
-    add_cache_options(parser)
+    add_lone_judge_options(parser)
     add_pictures_option(parser)
     add_json_option(parser)
     add_grading_options(parser)

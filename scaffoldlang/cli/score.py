@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from scaffoldlang.cli.data_options import add_data_options, data_settings, load_judge
+from scaffoldlang.cli.data_options import add_data_options, add_lone_judge_options, data_settings, load_judge
 from scaffoldlang.cli.options import add_json_option
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.files import write_whole
@@ -16,10 +16,9 @@ _NOTES = {"unparsed": "replies hold no readable answer", "missing": "items have 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replies", metavar="FILE", required=True, help="in the benchmark's result format")
     parser.add_argument("--reply-column", metavar="NAME", help="the column that holds the replies")
-    parser.add_argument("--grades", type=Path, metavar="FILE", help="writes each item's grade as JSON Lines")
-    parser.add_argument("--seed", type=int, default=0, help="the seed that shuffled the options")
-    parser.add_argument("--base-url", metavar="URL", help="the same as --judge-base-url")
-    parser.add_argument("--no-cache", dest="cache", action="store_false", help="asks the judge afresh")
+    parser.add_argument("--grades", type=Path, metavar="FILE", help="write each item's grade as JSON Lines")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the seed that shuffled the options")
+    add_lone_judge_options(parser)
     add_json_option(parser)
     add_data_options(parser, required=False)
 
@@ -53,5 +52,5 @@ def run(args: argparse.Namespace) -> int:
     notes["replies got no readable verdict from the judge"] = int(scores.counts.get("unjudged", 0))
     for note, count in notes.items():
         if count:
-            print(f"{count:,} of {scores.n:,} {note}; they count as wrong", file=sys.stderr)
+            print(f"note: {count:,} of {scores.n:,} {note}; they count as wrong", file=sys.stderr)
     return 0

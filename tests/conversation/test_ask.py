@@ -1,6 +1,5 @@
 import asyncio
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -90,10 +89,7 @@ def test_a_users_async_client_serves_one_question_after_another():
     assert answers == ["B"] * 3
 
 
-def test_the_documented_click_loop_clicks_in_a_real_browser(tmp_path, monkeypatch):
-    sync_api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
+def test_the_documented_click_loop_clicks_in_a_real_browser(browser, tmp_path, monkeypatch):
     section = (EXAMPLES.parent / "docs/models.md").read_text().partition("## An agent's click loop")[2]
     spec, code = re.findall(r"```\w+\n(.*?)```", section, re.S)[:2]
     monkeypatch.chdir(tmp_path)
@@ -107,8 +103,7 @@ def test_the_documented_click_loop_clicks_in_a_real_browser(tmp_path, monkeypatc
             f"[[{'ABCDEFGH'[int(xs.mean() / picture.width * 8)]}{int(ys.mean() / picture.height * 6) + 1}]]"
         )
 
-    with sync_api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(device_scale_factor=2)
+    with browser.new_page(device_scale_factor=2) as page:
         page.set_content(
             '<div style="position:fixed; left:890px; top:250px; width:70px; height:70px; background:lime"'
             " onclick=\"document.title += 'hit'; this.style.left = '200px'\"></div>"

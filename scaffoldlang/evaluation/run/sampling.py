@@ -10,7 +10,6 @@ from scaffoldlang.evaluation.data.dataset import Dataset
 from scaffoldlang.evaluation.item import Item
 
 _HELD_BYTES = 64_000_000
-_ITEM_BYTES = 2000
 
 
 def shuffled(clusters: Iterable[str], seed: int) -> list[str]:
@@ -47,15 +46,11 @@ def by_picture(dataset: Dataset) -> Iterator[Item]:
     held = 0
     for item in dataset:
         waiting.setdefault(item.cluster, []).append(item)
-        held += _weight(item)
+        held += item.weight
         left[item.cluster] -= 1
         while waiting and (held > _HELD_BYTES or (item.cluster in waiting and not left[item.cluster])):
             together: dict[tuple[object, ...], list[Item]] = {}
             for each in waiting.pop(next(iter(waiting)) if held > _HELD_BYTES else item.cluster):
-                held -= _weight(each)
+                held -= each.weight
                 together.setdefault(picture_key(each.images), []).append(each)
             yield from (each for items in together.values() for each in items)
-
-
-def _weight(item: Item) -> int:
-    return _ITEM_BYTES + sum(len(image) for image in item.images if isinstance(image, bytes))
