@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs fuzz study
 
 demo: $(VENV)/.core
 	$(BIN)/scaffoldc examples/spoon.scaf examples/coffee.jpg -q "Where is the spoon?" -o out/demo.png
@@ -21,6 +21,12 @@ docs: $(VENV)/.core
 	$(BIN)/python -m scaffoldlang.compiler.reference > docs/reference.md
 	$(BIN)/python docs/pictures.py
 
+fuzz: $(VENV)/.core
+	$(BIN)/python -m fuzz
+
+study: $(VENV)/.local
+	$(MAKE) -f study/Makefile SCAFFOLDC=$(BIN)/scaffoldc
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
@@ -28,6 +34,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.dev $(VENV)/.local: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@

@@ -162,4 +162,4 @@ def test_formulas_take_arrays_of_totals():
 @pytest.mark.parametrize("noise", ["*" * 300_000, "()" * 300_000], ids=["stars", "brackets"])
 def test_a_long_run_of_punctuation_is_graded(noise):
     rows = [{"image": "a.png", "question": "What is there?", "answer": ["red circle"], "task": "scene"}]
-    assert sl.score(rows, [f"[[red circle, blue {noise}a]]"]).metrics["recall"] == 1
+    assert score(rows, [f"[[red circle, blue {noise}a]]"]).metrics["recall"] == 1
