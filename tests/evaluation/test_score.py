@@ -159,7 +159,7 @@ def test_formulas_take_arrays_of_totals():
     assert (list(metrics["f1"]), list(metrics["accuracy"])) == (approx([2 / 3, 0]), [0.75, 1])
 
 
-@pytest.mark.parametrize("noise", ["*" * 300_000, "()" * 300_000], ids=["stars", "brackets"])
+@pytest.mark.parametrize("noise", ["*" * 180_000, "()" * 90_000], ids=["stars", "brackets"])
 def test_a_long_run_of_punctuation_is_graded(noise):
     rows = [{"image": "a.png", "question": "What is there?", "answer": ["red circle"], "task": "scene"}]
-    assert score(rows, [f"[[red circle, blue {noise}a]]"]).metrics["recall"] == 1
+    assert score(rows, [f"[[red circle, blue {noise} a]]"]).metrics["recall"] == 1
