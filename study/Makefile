@@ -34,7 +34,7 @@ color coordinates jitter:
 size:
 	$(RUN) plain ablations/matrix_size $(ON_POPE) --limit 144 $(SHORT)
 zoom: data-attribute
-	$(RUN) plain cot study/zoom.scaf $(ON_SYNTH) $(SHORT)
+	$(RUN) plain cot study/zoom.scaf study/easy_zoom.scaf $(ON_SYNTH) $(SHORT)
 click: data-targets
 	$(RUN) plain study/click.scaf $(ON_SYNTH) $(SHORT)
 

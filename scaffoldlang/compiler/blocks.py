@@ -75,6 +75,7 @@ class Zoom(Block):
     """Asks where to look, crops the full-resolution source there, and asks again."""
 
     kind = "zoom"
+    templates = ("look",)
 
     steps: Annotated[int, whole(0, 8), Takes("a whole number from 0 to 8")] = Field(
         default=1, description="How many crops. The model is called `steps` + 1 times."
@@ -91,6 +92,11 @@ class Zoom(Block):
         "(`overlay`), or none (`plain`; crops before the last are regridded).",
     )
     history: Switch = Field(default=True, description="Whether earlier turns are sent again with each crop.")
+    look: Literal["auto"] | Template = Field(
+        default="auto",
+        description="The whole user message of a turn that asks where to look. `auto` is the usual one, "
+        "with a request for the place instead of the answer.",
+    )
 
 
 BLOCKS: dict[str, type[Block]] = {"canvas": Canvas, **KINDS, "prompt": Prompt, "answer": Answer, "zoom": Zoom}

@@ -151,9 +151,10 @@ class Compiled:
     @lazy
     def _wording(self) -> Wording:
         job, zoom = self._job, self._job.settings.zoom
-        instruction, own = "", None
-        if self._locating:
+        instruction, own, look = "", None, None
+        if zoom and self._locating:
             instruction = f"{_LOOK_FIRST} {self._format.instruction()}"
+            look = None if zoom.look == "auto" else zoom.look
         elif job.answer:
             instruction = self._format.instruction()
             own = {"auto": None, "none": ""}.get(job.answer.instruction, job.answer.instruction)
@@ -166,6 +167,7 @@ class Compiled:
             guide=write_guide(self._laid, job.settings.prompt.images),
             instruction=instruction,
             own_instruction=own,
+            look=look,
             opening=_CROPPED if self._step else "",
             continues=bool(self._step and zoom and zoom.history),
         )

@@ -40,6 +40,8 @@ class Script:
     instruction: str
     own_instruction: str | None
     """A template that replaces `instruction`."""
+    look: str | None = None
+    """A template that replaces the whole user message."""
     opening: str = ""
     continues: bool = False
     """The system message was sent in an earlier turn and cannot change."""
@@ -83,6 +85,9 @@ class Script:
         body = {"before": [_STEP_BY_STEP, *body], "after": [*body, _STEP_BY_STEP], "none": body}[prompt.cot]
         if instruction not in shown:
             body.append(instruction)
+        # The usual message is written even so, since a fault in it must show before the first call.
+        if self.look is not None:
+            body = [_render("zoom", "look", self.look, names)]
         return Wording(system, "\n\n".join(filter(None, [self.opening, *body])))
 
 

@@ -83,3 +83,17 @@ def test_only_the_named_frame_is_cropped():
     out = sl.load("scaffold_zoom").compile([flat(), flat(color="red")]).next("[[(2,3,3)]]")
     assert [frame.index for frame in out.scene.frames] == [1]
     assert out.locate("(2,3,3)")
+
+
+def test_a_spec_words_the_turn_that_asks_where_to_look():
+    spec = sl.parse(
+        'grid { labels: letters }, prompt { cot: after }, zoom { look: "Where is {{ item.it }}?" }'
+    )
+    first = spec.compile(flat(800, 800), "What colour?", item={"it": "the star"})
+    assert first.prompt == "Where is the star?"
+    second = first.next("F")
+    assert "What colour?" in second.prompt and "Where is" not in second.messages[-1]["content"][-1]["text"]
+    with pytest.raises(sl.SpecError, match=r"1:\d+.*`it`"):
+        spec.compile(flat(800, 800), "What colour?").prompt  # noqa: B018
+    with pytest.raises(sl.SpecError, match="unknown name `questoin`"):
+        spec.set({"zoom.look": "{{ questoin }}"})
