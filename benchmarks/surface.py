@@ -28,7 +28,7 @@ from benchmarks.render import SCAFFOLDC, mosaic, regions, saved
 from benchmarks.run_rate import server, write_data
 from scaffoldlang.cli.inputs import find_images
 
-ROUNDS, ROW_SECONDS = 3, 6
+ROUNDS, ROW_SECONDS = 3, 3
 MILLION = "dots { rows: 2..11, cols: 2..11 }\ncanvas { max_side: 601..700, margin: %s }\n"
 IN_PYTHON = """
 import sys, time, scaffoldlang as sl
@@ -222,8 +222,8 @@ def row(case: Case, work: Path, url: str) -> str:
     python = ""
     if case.python:
         calls = rounds([sys.executable, "-c", IN_PYTHON, case.python, url], work)
-        python = f"{min(float(printed) for *_, printed in calls):.2g} s"
-    return f"| `{case.name}` | {case.given} | {seconds:.2g} s | {memory} MB | {python} |"
+        python = f"{min(float(printed) for *_, printed in calls):.3f} s"
+    return f"| `{case.name}` | {case.given} | {seconds:.2f} s | {memory} MB | {python} |"
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ PRESETS = scaffold,grounding_rows,grounding_grid,viser
 RUN = $(SCAFFOLDC) run -o "$(OUT)/$@"
 SEARCH = $(SCAFFOLDC) search general --against $(PRESETS) -o "$(OUT)/$@"
 
-PARTS = pope parts color coordinates jitter size zoom click scene modality structure chair \
+PARTS = pope parts color coordinates jitter size zoom click scene modality structure rows chair \
   search-pope search-rows search-counting labels vote-pope vote-rows
 .PHONY: all $(PARTS)
 all: $(PARTS)
@@ -44,6 +44,8 @@ scene: data-scene
 	$(RUN) ablations/modality $(ON_SYNTH) $(LONG)
 modality structure: data-easy-scene
 	$(RUN) study/easy_$@.scaf $(ON_SYNTH) $(SHORT)
+rows: data-rows
+	$(RUN) study/rows_structure.scaf $(ON_SYNTH) --limit 80 $(SHORT)
 chair:
 	$(RUN) plain grounding_grid study/silent_grid.scaf $(ON_CHAIR) --limit 71 $(LONG)
 labels: data-rows
