@@ -118,8 +118,8 @@ CASES = [
     running("100 rows of a 2 GB Parquet file", "big.parquet", 100),
     planning("50,000 rows", "50000.csv"),
     planning("a 2 GB Parquet file", "big.parquet"),
-    Case("rescore", "100 rows", "rescore ran-100", "sl.rescore('ran-100')"),
-    Case("rescore", "50,000 rows", "rescore ran-50000", "sl.rescore('ran-50000')"),
+    Case("rescore", "100 rows, 1 arm", "rescore ran-100", "sl.rescore('ran-100')"),
+    Case("rescore", "50,000 rows, 1 arm", "rescore ran-50000", "sl.rescore('ran-50000')"),
     Case("score", "100 rows", "score --replies 100.csv", "sl.score(replies='100.csv')"),
     Case("score", "50,000 rows", "score --replies 50000.csv", "sl.score(replies='50000.csv')"),
     searching("4,128 variants, 100 rows", "general", "100.csv"),
@@ -164,8 +164,7 @@ def write_rows(work: Path, pictures: Sequence[str], count: int, scored: bool) ->
         writer.writerows(rows)
     if scored:  # rescoring reads no picture, so none is sent
         blind = sl.parse("prompt { images: [] }")
-        arms = {"first": blind, "second": blind.set({"prompt.cot": "before"})}
-        sl.run(arms, work / f"{count}.csv", lambda _: "Yes.", work / f"ran-{count}", pictures=0)
+        sl.run(blind, work / f"{count}.csv", lambda _: "Yes.", work / f"ran-{count}", pictures=0)
 
 
 def write_parquet(path: Path, images: Sequence[Image.Image]) -> None:
@@ -199,9 +198,10 @@ def once(words: Sequence[str], work: Path) -> tuple[float, int, str]:
         process = subprocess.Popen(
             words, stdout=printed, stderr=subprocess.DEVNULL, cwd=work, env=environment
         )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.perf_counter() - start
-        if process.returncode:
+        if process.returncode not in (0, int("--image" in words)):  # `check` gives 1 for a warning
             raise SystemExit(f"failed: {shlex.join(words)}")
         if (work / "out").exists():
             (work / "out").rename(f"{scratch}/out")

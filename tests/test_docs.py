@@ -15,7 +15,7 @@ from tests.support import COFFEE, ROOT
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.S)
-# The commands and Python of these pages need no model.
+# The Python of these pages needs no model, and their text blocks are what the command before them prints.
 RUNNABLE = {"README.md", "tutorial.md", "cli.md", "python.md"}
 ITEM = {"place": "the top row", "row": 1, "hint": "Look closely."}
 
@@ -23,6 +23,12 @@ ITEM = {"place": "the top row", "row": 1, "hint": "Look closely."}
 def compiles(spec):
     out = spec.variant_at(-1).compile(COFFEE, "Where?", marks=[{"box": [9, 9, 99, 99], "id": "a"}], item=ITEM)
     return out.messages[-1]["role"] == "user"
+
+
+def needs_nothing(words):
+    """No call to a model, no cluster, and no one at the keyboard."""
+    calls = words[1] in ("ask", "run", "search", "probe") and "--dry-run" not in words
+    return not (calls or words[1] == "watch" or "--ray" in words)
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -37,11 +43,11 @@ def test_examples_and_links(name, tmp_path, monkeypatch, capsys):
             assert compiles(sl.parse(code, path="example.scaf"))
         elif name in RUNNABLE and language == "python" and "model=" not in code:
             exec(code, {})
-        elif name in RUNNABLE and language == "sh":
+        elif language == "sh":
             commands = [shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines()]
             for words in commands:
-                if words[:1] == ["scaffoldc"] and "-m" not in words:
-                    assert main(words[1:]) == 0, words
+                if words[:1] == ["scaffoldc"] and needs_nothing(words):
+                    assert main(words[1:]) == int("--image" in words), words  # that example warns
                     printed = capsys.readouterr().out
         elif name in RUNNABLE and language == "text":
             assert code.split() == printed.split()
