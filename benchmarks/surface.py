@@ -123,7 +123,7 @@ CASES = [
     Case("score", "100 rows", "score --replies 100.csv", "sl.score(replies='100.csv')"),
     Case("score", "50,000 rows", "score --replies 50000.csv", "sl.score(replies='50000.csv')"),
     searching("4,128 variants, 100 rows", "general", "100.csv"),
-    searching("a million variants, 50,000 rows", "million.scaf", "50000.csv"),
+    searching("a million variants, 100 rows", "million.scaf", "100.csv"),
     Case("synth", "100 items", "synth counting -o out", "sl.synth('counting', 'out')"),
     Case("synth", "2,000 items", "synth counting -o out --n 2000", "sl.synth('counting', 'out', n=2000)"),
 ]
@@ -147,7 +147,7 @@ def write_inputs(photos: Sequence[Path], work: Path, needed: str) -> None:
 
 
 def write_rows(work: Path, pictures: Sequence[str], count: int, scored: bool) -> None:
-    """Each row has a file of its own, which is a link to one of the `pictures`."""
+    """Each row has a path of its own, which is a link to one of the `pictures`."""
     import scaffoldlang as sl
 
     (work / str(count)).mkdir()
