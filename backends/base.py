@@ -27,6 +27,13 @@ class Backend(ABC):
     """How many requests to keep in flight, unless the user says otherwise."""
     max_retries: int = 5
     """How many more attempts a call gets after a TransientError."""
+    self_hosted: bool = False
+    """Its weights can change while its `identity` stays the same, as behind a server of the user's own.
+
+    Its replies then stay in their own run, unless the user asks for the shared cache.
+    """
+    samples: bool = True
+    """Whether one request can get different replies, as at a temperature above 0."""
 
     @property
     @abstractmethod
@@ -50,7 +57,7 @@ class Backend(ABC):
         """Makes one attempt. May be called from one event loop after another.
 
         Raises TransientError if another attempt is worthwhile, and any other ScaffoldError if no call
-        can succeed (a bad key, a spent quota). A fault of this request alone is a `failed` reply.
+        can succeed (a bad key, a spent quota). A request that is turned down is a `failed` reply.
         """
 
     async def aclose(self) -> None:  # noqa: B027

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from scaffoldlang.backends.base import Backend, ModelFunction, Returned, TransientError
-from scaffoldlang.backends.settings import Settings
+from scaffoldlang.backends.settings import BackendSettings
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, to_openai
 from scaffoldlang.core.profile import Profile
@@ -24,7 +24,7 @@ class FunctionBackend(Backend):
 
     def __init__(self, function: ModelFunction, /, **settings: Any) -> None:
         self.function = function
-        self._settings = Settings.read(settings)
+        self._settings = BackendSettings.read(settings)
         self._profile = self._settings.profile_or(Profile())
         self._threads: dict[asyncio.AbstractEventLoop, ThreadPoolExecutor] = {}
         is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))

@@ -14,7 +14,7 @@ from scaffoldlang.backends.base import Backend, TransientError
 from scaffoldlang.backends.openai_endpoint import Endpoint
 from scaffoldlang.backends.openai_replies import SettingRefusedError, read_response
 from scaffoldlang.backends.profiles import known_profile
-from scaffoldlang.backends.settings import Settings
+from scaffoldlang.backends.settings import BackendSettings
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, to_openai
 from scaffoldlang.core.profile import Profile
@@ -30,7 +30,7 @@ _PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _CONNECT_SECONDS = 10
 
 
-class OpenAISettings(Settings):
+class OpenAISettings(BackendSettings):
     """The settings that are not simply passed on in the request's body."""
 
     model_config = ConfigDict(extra="allow")

@@ -1,18 +1,22 @@
 """Finding the backend that a model's name stands for."""
 
-import pkgutil
+from collections.abc import Callable
 from typing import Any
 
 from scaffoldlang.backends.base import Backend, ModelFunction
 from scaffoldlang.core.errors import InputError, one_of
+from scaffoldlang.core.plugins import Registry
 
 Model = str | ModelFunction | Backend
 
 # Each class is imported when it is first named, and called as `Class(name, **settings)`.
-BACKENDS = {
-    "openai": "scaffoldlang.backends.openai_chat:OpenAIBackend",
-    "hf": "scaffoldlang.backends.hf.backend:HFBackend",
-}
+BACKENDS = Registry[Callable[..., Backend]](
+    "scaffoldlang.backends",
+    {
+        "openai": "scaffoldlang.backends.openai_chat:OpenAIBackend",
+        "hf": "scaffoldlang.backends.hf.backend:HFBackend",
+    },
+)
 
 
 def model_forms() -> str:
@@ -37,5 +41,4 @@ def model(source: Model, /, **settings: Any) -> Backend:
     prefix, _, name = (part.strip() for part in source.partition(":"))
     if prefix.lower() not in BACKENDS or not name:
         raise InputError(f"`{source}` names no model; write {model_forms()}")
-    backend: Backend = pkgutil.resolve_name(BACKENDS[prefix.lower()])(name, **settings)
-    return backend
+    return BACKENDS[prefix.lower()](name, **settings)

@@ -14,7 +14,7 @@ from scaffoldlang.core.message import Request, to_openai
 from scaffoldlang.core.profile import Profile
 
 
-class Settings(BaseModel):
+class BackendSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     concurrency: PositiveInt | None = None

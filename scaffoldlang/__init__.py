@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from scaffoldlang.compiler.spec import Spec as Spec
     from scaffoldlang.compiler.spec import load as load
     from scaffoldlang.compiler.spec import parse as parse
-    from scaffoldlang.conversation.ask import ask as ask
-    from scaffoldlang.conversation.ask import ask_async as ask_async
-    from scaffoldlang.conversation.vote import vote as vote
     from scaffoldlang.core.errors import InputError as InputError
     from scaffoldlang.core.errors import LayoutError as LayoutError
     from scaffoldlang.core.errors import PictureError as PictureError
@@ -34,6 +31,9 @@ if TYPE_CHECKING:
     from scaffoldlang.experiment.run import run as run
     from scaffoldlang.probes.run import probe as probe
     from scaffoldlang.search.run import search as search
+    from scaffoldlang.strategies.ask import ask as ask
+    from scaffoldlang.strategies.ask import ask_async as ask_async
+    from scaffoldlang.strategies.vote import vote as vote
 else:
     _MODULES = {
         "backends.base": ["TransientError"],
@@ -42,8 +42,8 @@ else:
         "compiler.compiled": ["Compiled"],
         "compiler.result": ["Result"],
         "compiler.spec": ["Spec", "load", "parse"],
-        "conversation.ask": ["ask", "ask_async"],
-        "conversation.vote": ["vote"],
+        "strategies.ask": ["ask", "ask_async"],
+        "strategies.vote": ["vote"],
         "core.errors": ["InputError", "LayoutError", "PictureError", "ScaffoldError", "SpecError"],
         "core.message": ["Reply"],
         "core.profile": ["Profile"],

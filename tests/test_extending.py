@@ -50,7 +50,7 @@ def additions(tmp_path, monkeypatch):
         folder = write(tmp_path / name / f"{name}.py", text).parent
         monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
     monkeypatch.setitem(TASKS, "birds", "Birds")
-    monkeypatch.setitem(BACKENDS, "parrot", "scaffoldlang.backends.parrot:Parrot")
+    monkeypatch.setitem(BACKENDS.own, "parrot", "scaffoldlang.backends.parrot:Parrot")
     monkeypatch.chdir(tmp_path)
     rows = [{"image": write(tmp_path / f"{n}.png", png(n)).name, "birds": 2 + n % 2} for n in range(24)]
     write(tmp_path / "data.jsonl", rows)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.memo import Facts, remembered
-from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.backends.hf.settings import LocalSettings
 from scaffoldlang.backends.hf.versions import current_version
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.message import Reply, Request
@@ -41,7 +41,7 @@ class HFBackend(Backend):
             )
         folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
         self.name = str(folder.resolve()) if folder.is_dir() else name
-        self._given, self._settings = settings, Settings.read(settings)
+        self._given, self._settings = settings, LocalSettings.read(settings)
         # Two batches, so that the next is ready when this one ends.
         self.concurrency = self._settings.concurrency or 2 * self._settings.batch_size
         self._lock = threading.RLock()

@@ -11,7 +11,7 @@ import transformers
 from PIL import Image
 
 from scaffoldlang.backends.hf import hardware
-from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.backends.hf.settings import LocalSettings
 from scaffoldlang.backends.hf.versions import stamp
 from scaffoldlang.core.errors import InputError, ScaffoldError
 
@@ -19,7 +19,7 @@ from scaffoldlang.core.errors import InputError, ScaffoldError
 class Checkpoint:
     """Neither the model nor its tokenizer may be used by two threads at once."""
 
-    def __init__(self, name: str, version: str, settings: Settings) -> None:
+    def __init__(self, name: str, version: str, settings: LocalSettings) -> None:
         self.name, self.version, self.settings = name, version, settings
         self.device = hardware.choose_device(settings.device)
         self._folder = Path(name) if Path(name).is_dir() else None

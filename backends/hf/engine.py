@@ -12,9 +12,9 @@ from scaffoldlang.backends.hf import fast, hardware
 from scaffoldlang.backends.hf.batch import state_shape
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
-from scaffoldlang.backends.hf.fast import Row
+from scaffoldlang.backends.hf.fast import BatchRow
 from scaffoldlang.backends.hf.generation import Generator
-from scaffoldlang.backends.hf.inputs import Inputs
+from scaffoldlang.backends.hf.inputs import ModelInputs
 from scaffoldlang.backends.hf.prefixes import PrefixTree
 from scaffoldlang.backends.hf.prompts import Prompts
 from scaffoldlang.core.message import Reply
@@ -29,7 +29,7 @@ class Engine:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._model = checkpoint, checkpoint.model
-        self._inputs, self._generator = Inputs(checkpoint), Generator(checkpoint)
+        self._inputs, self._generator = ModelInputs(checkpoint), Generator(checkpoint)
         self.is_fast = fast.has_fast_path(checkpoint)
         free, on_cpu = hardware.free_memory(checkpoint.device), checkpoint.device.type == "cpu"
         cache_gb = checkpoint.settings.cache_gb
@@ -65,9 +65,9 @@ class Engine:
         ):
             call.settle(reply)
 
-    def _gather(self, waiting: deque[Call], taken: list[Call]) -> list[Row]:
+    def _gather(self, waiting: deque[Call], taken: list[Call]) -> list[BatchRow]:
         """Calls that arrive while pictures are being encoded still join the batch."""
-        rows: list[Row] = []
+        rows: list[BatchRow] = []
         enough = self.prompts.encoded_tokens + self._new_picture_tokens
         while waiting and len(rows) < self._checkpoint.settings.batch_size:
             taken.append(waiting.popleft())
@@ -77,15 +77,15 @@ class Engine:
                 break
         return rows
 
-    def _prepare(self, call: Call) -> Row | None:
-        def prepare() -> Row:
+    def _prepare(self, call: Call) -> BatchRow | None:
+        def prepare() -> BatchRow:
             prompt = self.prompts.build(call.request)
             limit = self._generator.limit(len(prompt.ids))
-            return Row(call, prompt, limit, self._generator.processors(prompt.ids))
+            return BatchRow(call, prompt, limit, self._generator.processors(prompt.ids))
 
         return self._alone(call, prepare)
 
-    def _run(self, rows: list[Row]) -> None:
+    def _run(self, rows: list[BatchRow]) -> None:
         while rows := [row for row in rows if not row.call.done()]:
             batch = rows[:1]
             while len(batch) < len(rows) and self._bytes(rows[: len(batch) + 1]) <= self._batch_bytes:
@@ -96,7 +96,7 @@ class Engine:
                 self._batch_bytes = self._bytes(batch) // 2
             self.tree.trim()
 
-    def _generate(self, rows: list[Row]) -> None:
+    def _generate(self, rows: list[BatchRow]) -> None:
         for row in rows:
             row.read, row.tokens = 0, []
         fast.prefill(self._model, self.tree, rows)
@@ -105,7 +105,7 @@ class Engine:
             length = len(row.prompt.ids)
             row.call.settle(self._generator.reply(row.tokens, length, cached=length - 1 - row.read))
 
-    def _bytes(self, rows: list[Row]) -> int:
+    def _bytes(self, rows: list[BatchRow]) -> int:
         """The keys and values of a batch whose replies are of a usual length."""
         tokens = max(len(row.prompt.ids) + min(row.limit, 256) for row in rows)
         return len(rows) * tokens * 2 * math.prod(state_shape(self._model)) * self._checkpoint.dtype.itemsize

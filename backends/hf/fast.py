@@ -12,7 +12,7 @@ from scaffoldlang.backends.hf.batch import Batch, Piece
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.prefixes import Keys, PrefixTree, shared_length
-from scaffoldlang.backends.hf.prompts import Prompt
+from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.backends.hf.settings import BATCHED_GENERATION
 
 # In these, a token attends only to earlier ones, so a prefix may end anywhere, even inside a picture.
@@ -45,11 +45,11 @@ def has_fast_path(checkpoint: Checkpoint) -> bool:
 
 
 @dataclass(eq=False)
-class Row:
+class BatchRow:
     """One request on its way through a batch."""
 
     call: Call
-    prompt: Prompt
+    prompt: TokenizedPrompt
     limit: int
     """The most tokens to generate."""
     processors: Any
@@ -70,7 +70,7 @@ class Row:
 
 
 class _Stretch(NamedTuple):
-    row: Row
+    row: BatchRow
     start: int
     end: int
 
@@ -79,7 +79,7 @@ class _Stretch(NamedTuple):
         return self.end - self.start
 
 
-def prefill(model: Any, tree: PrefixTree, rows: Sequence[Row]) -> None:
+def prefill(model: Any, tree: PrefixTree, rows: Sequence[BatchRow]) -> None:
     """Puts every row's prefix in the tree, one level of sharing at a time: system, pictures, question."""
     while stretches := _next_stretches(tree, rows):
         for group in _of_like_length(stretches):
@@ -94,9 +94,9 @@ def prefill(model: Any, tree: PrefixTree, rows: Sequence[Row]) -> None:
                 row.read += end - start
 
 
-def _next_stretches(tree: PrefixTree, rows: Sequence[Row]) -> list[_Stretch]:
+def _next_stretches(tree: PrefixTree, rows: Sequence[BatchRow]) -> list[_Stretch]:
     """For each set of rows whose unread tokens begin alike, the tokens that they have in common."""
-    alike: dict[tuple[int, Keys], list[Row]] = {}
+    alike: dict[tuple[int, Keys], list[BatchRow]] = {}
     for row in rows:
         if (start := tree.known(row.prefix)) < len(row.prefix):
             alike.setdefault((start, row.prefix[: start + _WORTH_SHARING]), []).append(row)
@@ -120,7 +120,9 @@ def _of_like_length(stretches: list[_Stretch]) -> list[list[_Stretch]]:
     return groups
 
 
-def decode(model: Any, tree: PrefixTree, rows: Sequence[Row], ends: set[int], sample: bool) -> Iterator[Row]:
+def decode(
+    model: Any, tree: PrefixTree, rows: Sequence[BatchRow], ends: set[int], sample: bool
+) -> Iterator[BatchRow]:
     """Yields each row as soon as it has ended or reached its limit; it then costs nothing more."""
     active = [row for row in rows if not row.call.done()]
     if not active:

@@ -11,7 +11,7 @@ from scaffoldlang.core.picture import Picture
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
-class Inputs:
+class ModelInputs:
     """Puts requests into a checkpoint's chat format. Needs no weights."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -29,7 +29,7 @@ class Inputs:
         """The prompt, with one placeholder for each picture."""
         if not self._has_system_role and len(request) > 1 and request[0].role == "system":
             system, first, *rest = request
-            request = (Message(first.role, (*system.parts, "\n\n", *first.parts)), *rest)
+            request = Request((Message(first.role, (*system.parts, "\n\n", *first.parts)), *rest))
         return self._render(request)
 
     def tensors(self, request: Request) -> Any:
@@ -78,7 +78,7 @@ class Inputs:
         """Some templates refuse a system message, and some drop it without a word."""
         try:
             return "Answer briefly." in self._render(
-                (Message("system", ("Answer briefly.",)), Message("user", ("Hello.",)))
+                Request((Message("system", ("Answer briefly.",)), Message("user", ("Hello.",))))
             )
         except Exception:  # noqa: BLE001 - a template can raise anything
             return False

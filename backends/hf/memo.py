@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scaffoldlang.backends.hf.settings import Settings
+from scaffoldlang.backends.hf.settings import LocalSettings
 from scaffoldlang.backends.hf.versions import stamp
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.files import write_whole
@@ -22,7 +22,7 @@ class Facts(NamedTuple):
     profile: Profile
 
 
-def remembered(name: str, version: str, settings: Settings, read: Callable[[], Facts]) -> Facts:
+def remembered(name: str, version: str, settings: LocalSettings, read: Callable[[], Facts]) -> Facts:
     """What `read` gives, or gave when all that it depends on was the same."""
     from huggingface_hub import constants
 
@@ -43,7 +43,7 @@ def _code() -> list[str]:
     return [stamp(Path(spec.origin).parent) for spec in map(find_spec, _CODE) if spec and spec.origin]
 
 
-def _hardware(settings: Settings) -> object:
+def _hardware(settings: LocalSettings) -> object:
     """All that `dtype=auto` depends on besides the checkpoint. Only torch can tell it."""
     if settings.dtype != "auto":
         return None

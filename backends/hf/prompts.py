@@ -9,7 +9,7 @@ import torch
 
 from scaffoldlang.backends.hf.batch import Piece
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
-from scaffoldlang.backends.hf.inputs import Inputs, pictures_of
+from scaffoldlang.backends.hf.inputs import ModelInputs, pictures_of
 from scaffoldlang.core.message import Request
 from scaffoldlang.core.picture import Picture
 
@@ -25,7 +25,7 @@ class _Encoded:
 
 
 @dataclass(frozen=True, eq=False)
-class Prompt:
+class TokenizedPrompt:
     ids: list[int]
     keys: tuple[Hashable, ...]
     """The ids, but (digest, index) for a picture's token, whose id is the same in every picture."""
@@ -51,14 +51,14 @@ class Prompt:
 class Prompts:
     """Builds prompts, and keeps the features of recent pictures within `capacity` bytes."""
 
-    def __init__(self, checkpoint: Checkpoint, inputs: Inputs, capacity: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, inputs: ModelInputs, capacity: int) -> None:
         self._checkpoint, self._inputs, self._capacity = checkpoint, inputs, capacity
         self._pictures: OrderedDict[str, _Encoded] = OrderedDict()
         self.nbytes = 0
         self.encoded_tokens = 0
         """Picture tokens that have come out of the vision tower so far."""
 
-    def build(self, request: Request) -> Prompt:
+    def build(self, request: Request) -> TokenizedPrompt:
         text = self._inputs.text(request)
         pictures = [(picture.digest, self._encoded(picture)) for picture in pictures_of(request)]
         ids = self._inputs.token_ids(text, [encoded.expansion for _, encoded in pictures])
@@ -67,7 +67,7 @@ class Prompts:
         if ids.count(image_id) != len(slots):
             raise ValueError("the model's chat template has no place for some of the pictures")
         remaining = iter(slots)
-        return Prompt(
+        return TokenizedPrompt(
             ids,
             tuple(next(remaining) if token == image_id else token for token in ids),
             self._positions(ids, [encoded.grid for _, encoded in pictures if encoded.grid is not None]),

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field
 
-from scaffoldlang.backends.settings import Settings as CommonSettings
+from scaffoldlang.backends.settings import BackendSettings
 from scaffoldlang.core.errors import InputError, suggest
 
 MAX_NEW_TOKENS = 512
@@ -31,7 +31,7 @@ _RESERVED = frozenset(
 )
 
 
-class Settings(CommonSettings):
+class LocalSettings(BackendSettings):
     """The backend's own settings. The rest wait in `model_extra` until the processor is known."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)

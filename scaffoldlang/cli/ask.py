@@ -12,16 +12,16 @@ from scaffoldlang.cli.main import report
 from scaffoldlang.cli.model_options import add_model_options, load_model
 from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
 from scaffoldlang.cli.outputs import plan
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.client import Client
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.result import Result
-from scaffoldlang.conversation.ask import ask_each
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.caller import Caller
 from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.progress import progress
 from scaffoldlang.renderers.formats import RASTER, format_of
+from scaffoldlang.strategies.ask import ask_each
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
     spec.limit_variants(1, "`ask` takes one (`run` compares many)")
     inputs = [images] if args.together else [[image] for image in dict.fromkeys(images)]
     outputs = _outputs(args, inputs)
-    caller = Caller(load_model(args), cache=args.cache)
-    printer = _Printer(inputs, args.json, named=not args.together and images != [Path(args.images[0])])
+    client = Client(load_model(args), cache=args.cache)
+    printer = _AnswerPrinter(inputs, args.json, named=not args.together and images != [Path(args.images[0])])
 
     with progress(len(inputs), "image") as advance:
 
@@ -58,10 +58,10 @@ def run(args: argparse.Namespace) -> int:
                 write_whole(outputs[index], encode(out.pointed(), format_of(outputs[index])))
             advance(1)
 
-        run_blocking(ask_each(caller, spec, inputs, args.question, ended, seed=args.seed, marks=marks))
-    if caller.calls or caller.hits:
-        tokens = f"{caller.usage.input_tokens:,} in, {caller.usage.output_tokens:,} out"
-        print(f"calls: {caller.calls:,}; from the cache: {caller.hits:,}; tokens: {tokens}", file=sys.stderr)
+        run_blocking(ask_each(client, spec, inputs, args.question, ended, seed=args.seed, marks=marks))
+    if client.calls or client.hits:
+        tokens = f"{client.usage.input_tokens:,} in, {client.usage.output_tokens:,} out"
+        print(f"calls: {client.calls:,}; from the cache: {client.hits:,}; tokens: {tokens}", file=sys.stderr)
     return printer.status
 
 
@@ -77,7 +77,7 @@ def _outputs(args: argparse.Namespace, inputs: list[list[Path]]) -> list[Path]:
     return outputs
 
 
-class _Printer:
+class _AnswerPrinter:
     """Prints results in the order of the inputs, each as soon as those before it are out."""
 
     def __init__(self, inputs: list[list[Path]], as_json: bool, named: bool) -> None:

@@ -35,7 +35,7 @@ def add_model_options(parser: argparse.ArgumentParser, required: bool = True) ->
 
 
 def add_cache_options(group: "argparse._ActionsContainer") -> None:
-    """`args.cache` is then what `Caller` takes as `cache`."""
+    """`args.cache` is then what `Client` takes as `cache`."""
     group.add_argument("--cache", metavar="DIR", default=True, help="the folder of the call cache")
     group.add_argument(
         "--no-cache", dest="cache", action="store_false", help="neither read nor write the call cache"

@@ -13,7 +13,7 @@ from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of
 DEFAULT_FOLDER = "overlays"
 
 
-class Task(NamedTuple):
+class RenderJob(NamedTuple):
     """One input and where its overlays go. Paths are strings, which keeps a large batch small."""
 
     images: tuple[str, ...]
@@ -28,7 +28,7 @@ def plan(
     target: str | None,
     file_format: str | None,
     keep: Iterable[Path],
-) -> list[Task]:
+) -> list[RenderJob]:
     """`inputs` holds the images of each input. `keep` are further files that must not be overwritten."""
     images = [path for each in inputs for path in each]
     file = _file(target, len(inputs), file_format)
@@ -72,7 +72,7 @@ def plan(
                 else fresh(f"{(file or each[0]).stem}.sheet", ".jpg")
             )
         outputs = (tuple(output(image, n, len(each), tag) for n, image in enumerate(each, 1)) for tag in tags)
-        tasks.append(Task(tuple(map(str, each)), tuple(outputs), sheet))
+        tasks.append(RenderJob(tuple(map(str, each)), tuple(outputs), sheet))
     return tasks
 
 

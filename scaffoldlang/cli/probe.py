@@ -11,7 +11,7 @@ from typing import Any
 from scaffoldlang.cli.data_options import data_settings
 from scaffoldlang.cli.model_options import load_model
 from scaffoldlang.cli.options import add_json_option, load_spec
-from scaffoldlang.probes.options import Options
+from scaffoldlang.probes.options import ProbeOptions
 from scaffoldlang.probes.run import DEFAULT_SPEC, PROBES, run_probes
 
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
@@ -36,9 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--set", metavar="KEY=VALUE", help="change a setting, as in rows.count=5", **_REPEATED
     )
     parser.add_argument(
-        "--seed", metavar="N", type=int, help=f"of scenes and labels (default: {Options.seed})"
+        "--seed", metavar="N", type=int, help=f"of scenes and labels (default: {ProbeOptions.seed})"
     )
-    parser.add_argument("--n", "-n", metavar="N", type=int, help=f"scenes (default: {Options.n})")
+    parser.add_argument("--n", "-n", metavar="N", type=int, help=f"scenes (default: {ProbeOptions.n})")
     parser.add_argument(
         "--objects",
         metavar="N",
@@ -57,10 +57,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--reference", action="store_true", help="the model reads a true description, not its own"
     )
     parser.add_argument(
-        "--window", metavar="N", type=int, help=f"tokens, for decay (default: {Options.window})"
+        "--window", metavar="N", type=int, help=f"tokens, for decay (default: {ProbeOptions.window})"
     )
     parser.add_argument(
-        "--pad", metavar="N", type=int, help=f"patches swapped around an object (default: {Options.pad})"
+        "--pad", metavar="N", type=int, help=f"patches swapped around an object (default: {ProbeOptions.pad})"
     )
     add_json_option(parser)
     data = parser.add_argument_group("your own pictures, in place of generated scenes")
@@ -82,7 +82,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names = [each for name in args.probes for each in (PROBES if name == "all" else [name])]
     options = {
-        each.name: value for each in fields(Options) if (value := getattr(args, each.name)) is not None
+        each.name: value for each in fields(ProbeOptions) if (value := getattr(args, each.name)) is not None
     }
     data = {name: value for name, value in data_settings(args).items() if value}
     data |= {"data": args.data, "images": args.images}

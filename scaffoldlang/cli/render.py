@@ -21,7 +21,7 @@ from scaffoldlang.cli.options import (
     load_profile,
     load_spec,
 )
-from scaffoldlang.cli.outputs import DEFAULT_FOLDER, Task, plan
+from scaffoldlang.cli.outputs import DEFAULT_FOLDER, RenderJob, plan
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.codec import encode
@@ -90,16 +90,16 @@ class Renderer:
     as_json: bool
     threads: int
 
-    def __call__(self, task: Task) -> Done:
+    def __call__(self, task: RenderJob) -> Done:
         # The frames of a sequence are decoded as they are written, so only a few are in memory at once.
         return self._render(task, Unread if len(task.images) > 1 else read_picture, write_whole)
 
-    def in_memory(self, sent: tuple[Task, dict[str, "Parcel"]]) -> tuple[Done, dict[Path, bytes]]:
+    def in_memory(self, sent: tuple[RenderJob, dict[str, "Parcel"]]) -> tuple[Done, dict[Path, bytes]]:
         """For a machine that does not see our files."""
         (task, parcels), files = sent, dict[Path, bytes]()
         return self._render(task, lambda path: parcels[path].read(), files.__setitem__), files
 
-    def _render(self, task: Task, read: Callable[[str], Picture], save: Save) -> Done:
+    def _render(self, task: RenderJob, read: Callable[[str], Picture], save: Save) -> Done:
         try:
             compiled = self._compile([read(path) for path in task.images])
             printed = [
@@ -150,7 +150,7 @@ class Renderer:
         ]
         return json.dumps({"variant": spec.variant, "prompt": out.prompt, "frames": frames})
 
-    def _write(self, task: Task, variant: int, frame: Frame, save: Save) -> Tile | None:
+    def _write(self, task: RenderJob, variant: int, frame: Frame, save: Save) -> Tile | None:
         """The first image of each variant also gives a tile for the contact sheet."""
         path = Path(task.outputs[variant][frame.index])
         kind = format_of(path)
@@ -205,7 +205,9 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _on_cluster(render: Renderer, tasks: Sequence[Task], address: str, jobs: int | None) -> Iterator[Done]:
+def _on_cluster(
+    render: Renderer, tasks: Sequence[RenderJob], address: str, jobs: int | None
+) -> Iterator[Done]:
     from scaffoldlang.core.cluster import Parcel, cluster_map
 
     sent = ((task, {path: Parcel.of(path) for path in task.images}) for task in tasks)
@@ -218,7 +220,7 @@ def _on_cluster(render: Renderer, tasks: Sequence[Task], address: str, jobs: int
         yield done
 
 
-def _summarise(tasks: list[Task], failed: int) -> None:
+def _summarise(tasks: list[RenderJob], failed: int) -> None:
     first = tasks[0]
     names = [name for outputs in first.outputs for name in outputs]
     if len(tasks) == 1 and len(names) <= 4:

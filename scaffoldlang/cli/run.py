@@ -12,13 +12,13 @@ from scaffoldlang.cli.options import (
     spec_names,
 )
 from scaffoldlang.compiler.spec import Spec, load
-from scaffoldlang.conversation.vote import Vote, vote
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.run.estimate import Cost
 from scaffoldlang.evaluation.run.results import reasons
 from scaffoldlang.experiment.run import run as run_study
 from scaffoldlang.marks import KINDS
 from scaffoldlang.report.table import cost_text, counted
+from scaffoldlang.strategies.vote import Vote, vote
 
 _IN_EVERY_SPEC = ("canvas", "prompt", "answer")
 

@@ -37,7 +37,7 @@ _CROPPED = "Here is an enlarged crop of the part of the picture that matters."
 
 
 @dataclass(frozen=True)
-class Job:
+class Inputs:
     """What stays the same through all turns."""
 
     layer: Layer
@@ -48,6 +48,7 @@ class Job:
     question: str
     choices: tuple[str, ...] | None
     item: Mapping[str, Any]
+    follow_up: bool = False
 
     def lay_out(self, shots: Sequence[Shot], stage: Stage) -> tuple[Laid, ...]:
         with self.blaming_the_spec():
@@ -78,7 +79,7 @@ class Turn(NamedTuple):
 class Compiled:
     """Immutable, and safe to share between threads. Pixels and text are made when first asked for."""
 
-    _job: Job
+    _inputs: Inputs
     _laid: tuple[Laid, ...]
     _marked: tuple[Laid, ...]
     """The latest layout with marks, for templates to read when a crop has none."""
@@ -88,9 +89,9 @@ class Compiled:
     _result: Result | None = None
 
     @classmethod
-    def start(cls, job: Job, shots: Sequence[Shot]) -> "Compiled":
-        laid = job.lay_out(shots, job.stage)
-        return cls(job, laid, laid)
+    def start(cls, inputs: Inputs, shots: Sequence[Shot]) -> "Compiled":
+        laid = inputs.lay_out(shots, inputs.stage)
+        return cls(inputs, laid, laid)
 
     # The picture.
 
@@ -135,43 +136,43 @@ class Compiled:
     @property
     def _locating(self) -> bool:
         """This turn asks where to zoom."""
-        zoom = self._job.settings.zoom
+        zoom = self._inputs.settings.zoom
         return bool(zoom and self._laid and self._step < zoom.steps)
 
     @lazy
     def _format(self) -> Format:
-        answer = self._job.answer or Answer()
+        answer = self._inputs.answer or Answer()
         named = [d.mark for each in self._laid for d in each.drawings if d.mark.names_places and d.tags]
         nouns = tuple(dict.fromkeys(mark.noun for mark in named))
         if self._locating and answer.type not in ("point", "box"):
             answer = answer.model_copy(update={"type": "list", "of": "point", "per_label": False})
         pixel_labels = any(mark.labels == "pixel" for mark in named)
-        return Format(answer, self.scene, nouns, self._job.choices, pixel_labels)
+        return Format(answer, self.scene, nouns, self._inputs.choices, pixel_labels)
 
     @lazy
     def _wording(self) -> Wording:
-        job, zoom = self._job, self._job.settings.zoom
+        inputs, zoom = self._inputs, self._inputs.settings.zoom
         instruction, own, look = "", None, None
         if zoom and self._locating:
             instruction = f"{_LOOK_FIRST} {self._format.instruction()}"
             look = None if zoom.look == "auto" else zoom.look
-        elif job.answer:
+        elif inputs.answer:
             instruction = self._format.instruction()
-            own = {"auto": None, "none": ""}.get(job.answer.instruction, job.answer.instruction)
+            own = {"auto": None, "none": ""}.get(inputs.answer.instruction, inputs.answer.instruction)
         script = Script(
-            prompt=job.settings.prompt,
-            question=job.question,
-            choices=job.choices,
-            item=job.item,
+            prompt=inputs.settings.prompt,
+            question=inputs.question,
+            choices=inputs.choices,
+            item=inputs.item,
             facts=mark_facts(self._marked),
-            guide=write_guide(self._laid, job.settings.prompt.images),
+            guide=write_guide(self._laid, inputs.settings.prompt.images),
             instruction=instruction,
             own_instruction=own,
             look=look,
             opening=_CROPPED if self._step else "",
             continues=bool(self._step and zoom and zoom.history),
         )
-        with job.blaming_the_spec():
+        with inputs.blaming_the_spec():
             return script.write()
 
     @property
@@ -182,19 +183,19 @@ class Compiled:
     @lazy
     def request(self) -> Request:
         """The messages of this turn, with pictures as pixels."""
-        wanted, frames, (system, user) = self._job.settings.prompt.images, self.scene.frames, self._wording
+        wanted, frames, (system, user) = self._inputs.settings.prompt.images, self.scene.frames, self._wording
         marked = any(each.drawings for each in self._laid)
         parts: list[str | Picture] = []
         if "original" in wanted or (wanted and not marked):
             parts += [frame.prepared for frame in frames]
         if "overlay" in wanted and marked:
             parts += [Picture(overlay(frame)) for frame in frames]
-        earlier: Request = (Message("system", (system,)),) if system else ()
-        zoom = self._job.settings.zoom
+        earlier: tuple[Message, ...] = (Message("system", (system,)),) if system else ()
+        zoom = self._inputs.settings.zoom
         if self._step and zoom and zoom.history:
             last = self.turns[self._step - 1]
             earlier = (*last.request, Message("assistant", (last.reply.text,)))
-        return (*earlier, Message("user", (*parts, user) if user else tuple(parts)))
+        return Request((*earlier, Message("user", (*parts, user) if user else tuple(parts))))
 
     @property
     def messages(self) -> list[dict[str, Any]]:
@@ -246,12 +247,12 @@ class Compiled:
         return replace(self, turns=turns, _result=ending)
 
     def _zoomed(self, places: Sequence[Anchor], turns: tuple[Turn, ...]) -> "Compiled":
-        job, zoom, step = self._job, self._job.settings.zoom, self._step + 1
+        inputs, zoom, step = self._inputs, self._inputs.settings.zoom, self._step + 1
         assert zoom
         bare = zoom.show == "plain" and step == zoom.steps
-        stage = replace(job.stage, enlarge=1, marks=() if bare else job.stage.marks)
-        laid = job.lay_out(zoom_in([each.shot for each in self._laid], places, zoom), stage)
-        return Compiled(job, laid, self._marked if bare else laid, step, turns)
+        stage = replace(inputs.stage, enlarge=1, marks=() if bare else inputs.stage.marks)
+        laid = inputs.lay_out(zoom_in([each.shot for each in self._laid], places, zoom), stage)
+        return Compiled(inputs, laid, self._marked if bare else laid, step, turns)
 
     def pointed(self) -> Image.Image:
         """The source image, with the places that the result names drawn on it."""

@@ -8,14 +8,14 @@ from typing import Any, cast
 
 from scaffoldlang.compiler.answers import Answer, units_of
 from scaffoldlang.compiler.blocks import BLOCKS, Settings
-from scaffoldlang.compiler.compiled import Compiled, Job
-from scaffoldlang.compiler.layout import Shot, Stage
+from scaffoldlang.compiler.compiled import Compiled, Inputs
+from scaffoldlang.compiler.layout import Stage
 from scaffoldlang.compiler.prompt import plain_item
 from scaffoldlang.compiler.resolve import check_values, check_variant, conflict_diagnostic, resolve
+from scaffoldlang.compiler.shots import whole_shots
 from scaffoldlang.core.errors import MAX_DIAGNOSTICS, Diagnostic, InputError, SpecError
-from scaffoldlang.core.geometry import Box, tidy
 from scaffoldlang.core.lazy import lazy
-from scaffoldlang.core.picture import ImageSource, Picture, read_picture
+from scaffoldlang.core.picture import ImageSource, read_picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.language.alternatives import Space
 from scaffoldlang.language.document import Document, Layer, Section, merge
@@ -124,6 +124,7 @@ class Spec:
         answer: Answer | None = None,
         profile: Profile | None = None,
         enlarge: float = 1,
+        follow_up: bool = False,
     ) -> Compiled:
         """Lays the spec out on one input: a path, bytes, Pillow image or array, or a list of them.
 
@@ -144,13 +145,23 @@ class Spec:
         ]
         labels_regions = marks is not None and any(mark.kind == "marks" for mark in settings.marks)
         regions = read_regions(marks) if marks is not None and labels_regions else None
-        shots = _shots(pictures, regions, seed if any(mark.is_random for mark in settings.marks) else None)
+        shots = whole_shots(
+            pictures, regions, seed if any(mark.is_random for mark in settings.marks) else None
+        )
         units = units_of(answer) if answer else "pixels"
         stage = Stage(settings.canvas, settings.marks, profile or Profile(), units, len(shots) > 1, enlarge)
-        job = Job(
-            self._layer, settings, pictures, stage, answer, question or "", options, plain_item(item or {})
+        inputs = Inputs(
+            self._layer,
+            settings,
+            pictures,
+            stage,
+            answer,
+            question or "",
+            options,
+            plain_item(item or {}),
+            follow_up,
         )
-        return Compiled.start(job, shots)
+        return Compiled.start(inputs, shots)
 
     @lazy
     def _text(self) -> str:
@@ -204,27 +215,3 @@ def _checked(spec: Spec, problems: list[Diagnostic]) -> Spec:
         raise SpecError(*problems)
     spec.limit_variants(MAX_VARIANTS, f"the limit is {MAX_VARIANTS:,}")
     return spec
-
-
-def _shots(pictures: Sequence[Picture], regions: tuple[Region, ...] | None, seed: int | None) -> list[Shot]:
-    wholes = [Box(0, 0, *picture.size) for picture in pictures]
-    ends = [end for region in regions or () for end in region.bounds]
-    if all(0 <= end <= 1 for end in ends) and any(end % 1 for end in ends):
-        raise InputError("the marks run from 0 to 1, like shares of the image; give them in pixels")
-    for number, region in enumerate(regions or (), 1):
-        if region.frame >= len(wholes):
-            raise InputError(f"mark {number} is for image {region.frame + 1}, but there are {len(wholes)}")
-        whole = wholes[region.frame]
-        if not (region.bounds.overlaps(whole) or whole.encloses(region.bounds)):
-            raise InputError(
-                f"mark {number}, at {tidy(region.bounds)}, is off the {whole.x1} x {whole.y1} px picture"
-            )
-    shots = []
-    for index, (picture, whole) in enumerate(zip(pictures, wholes, strict=True)):
-        own = regions and tuple(region for region in regions if region.frame == index)
-        shots.append(
-            Shot(
-                index, picture.size, whole, whole, 1, own, "" if seed is None else f"{seed}/{picture.digest}"
-            )
-        )
-    return shots

@@ -12,7 +12,7 @@ MAX_DIAGNOSTICS = 50
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     """A text that a spec was read from: a file, a preset or a `--set` argument."""
 
     name: str
@@ -27,7 +27,7 @@ class Source:
 class Span:
     """The characters `start` to `end` of a source."""
 
-    source: Source
+    source: SourceText
     start: int
     end: int
 

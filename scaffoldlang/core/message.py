@@ -1,10 +1,11 @@
 """What is sent to a model and what comes back. Pictures stay pixels until the edge."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args, overload
 
+from scaffoldlang.core.errors import InputError, one_of
 from scaffoldlang.core.parallel import cores, parallel_map
 from scaffoldlang.core.picture import Picture, WireFormat
 
@@ -26,7 +27,30 @@ class Message:
         return [part for part in self.parts if isinstance(part, Picture)]
 
 
-Request = tuple[Message, ...]
+@dataclass(frozen=True)
+class Request(Sequence[Message]):
+    """All that one call asks of a model. It is the sequence of its messages."""
+
+    messages: tuple[Message, ...]
+    repeat: int = 0
+    """Which sample this is, of a model that samples."""
+    seed: int = 0
+    """The run's seed. With another one, a model that samples gives other samples."""
+    settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Settings of the model, such as `temperature`, that hold for this call alone."""
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Message, ...]: ...
+    def __getitem__(self, index: int | slice) -> Message | tuple[Message, ...]:
+        return self.messages[index]
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self.messages)
+
+    def __len__(self) -> int:
+        return len(self.messages)
 
 
 @dataclass(frozen=True)
@@ -46,13 +70,31 @@ class Usage:
         )
 
 
+ReplyStatus = Literal["ok", "refused", "truncated", "failed"]
+
+
 @dataclass(frozen=True)
 class Reply:
+    """What came back for one request. A `failed` reply is no answer of the model's, and is never cached."""
+
     text: str
-    status: Literal["ok", "refused", "truncated", "failed"] = "ok"
+    status: ReplyStatus = "ok"
     detail: str = ""
     """Why the status is not `ok`."""
     usage: Usage = Usage()
+    transient: bool = False
+    """The call `failed` through no fault of its request, as in an outage, so its answer is missing.
+
+    Any other `failed` reply was turned down for what the request holds, and counts against its arm.
+    """
+    seconds: float | None = field(default=None, compare=False)
+    """How long the model took, as the client measured it."""
+
+    def __post_init__(self) -> None:
+        if self.status not in get_args(ReplyStatus):
+            raise InputError(f"a reply's status is {one_of(get_args(ReplyStatus))}, not {self.status!r}")
+        if not isinstance(self.text, str):
+            raise InputError(f"a reply's text is a str, not {type(self.text).__name__}")
 
 
 def to_openai(request: Sequence[Message], image_format: WireFormat = "jpeg") -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ from scaffoldlang.evaluation.tasks.judging import judge_and_grade
 
 if TYPE_CHECKING:
     from scaffoldlang.backends.registry import Model
-    from scaffoldlang.conversation.cache import CacheSetting
+    from scaffoldlang.client.cache import CacheSetting
 
 
 @dataclass(frozen=True)
@@ -158,18 +158,18 @@ def _judged(
     judge: "Model",
     cache: "CacheSetting",
 ) -> dict[str, Grade]:
-    from scaffoldlang.conversation.blocking import run_blocking
-    from scaffoldlang.conversation.caller import Caller
+    from scaffoldlang.client.blocking import run_blocking
+    from scaffoldlang.client.client import Client
 
     grades: dict[str, Grade] = {}
 
     async def judge_all(advance: Callable[[int], object]) -> None:
         async def judge_one(item: Item) -> None:
-            _, grades[item.id] = await judge_and_grade(task, item, responses[item.id], caller)
+            _, grades[item.id] = await judge_and_grade(task, item, responses[item.id], client)
             advance(1)
 
-        async with Caller(judge, cache=cache) as caller:
-            await caller.each(judge_one, items)
+        async with Client(judge, cache=cache) as client:
+            await client.each(judge_one, items)
 
     with progress(len(items), "verdict") as advance:
         run_blocking(judge_all(advance))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scaffoldlang.backends import registry
 from scaffoldlang.backends.registry import Model
-from scaffoldlang.conversation.cache import CacheSetting
+from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.data.dataset import Dataset, load_data
 from scaffoldlang.evaluation.data.source import Data

@@ -7,8 +7,8 @@ from pathlib import Path
 from scaffoldlang.backends import registry
 from scaffoldlang.backends.profiles import read_profile
 from scaffoldlang.backends.registry import Model
+from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.compiler.spec import parse
-from scaffoldlang.conversation.cache import CacheSetting
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.run.arms import Arm

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from scaffoldlang.core.errors import Source, Span
+from scaffoldlang.core.errors import SourceText, Span
 from scaffoldlang.core.length import Length
 from scaffoldlang.language.document import Document, Layer
 from scaffoldlang.language.syntax import Setting, Value
@@ -80,7 +80,7 @@ class Space:
         if axes:
             return max(axes, key=lambda axis: axis.size).setting.span
         spans = (section.span for branch in reversed(self.branches) for section in branch.layer.values())
-        return next(spans, Span(Source("<spec>", ""), 0, 0))
+        return next(spans, Span(SourceText("<spec>", ""), 0, 0))
 
 
 def _axes(layer: Layer, known: dict[int, Axis]) -> list[Axis]:

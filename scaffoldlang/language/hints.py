@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from scaffoldlang.core.errors import Diagnostic, Source, Span
+from scaffoldlang.core.errors import Diagnostic, SourceText, Span
 
 # What stands before the error on its line, what stands from the error on, and the hint. First match wins.
 _HABITS = [
@@ -35,7 +35,7 @@ _HABITS = [
 ]
 
 
-def explain_syntax_error(source: Source, position: int, unclosed: Sequence[Span]) -> Diagnostic:
+def explain_syntax_error(source: SourceText, position: int, unclosed: Sequence[Span]) -> Diagnostic:
     """`unclosed` holds the brackets that were open at `position`."""
     text = source.text
     if unclosed and not text[position:].strip():

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from lark import Lark, Token, UnexpectedInput
 from lark import Tree as Node
 
-from scaffoldlang.core.errors import Diagnostic, Source, Span, SpecError
+from scaffoldlang.core.errors import Diagnostic, SourceText, Span, SpecError
 from scaffoldlang.core.length import Length
 from scaffoldlang.language.hints import explain_syntax_error
 from scaffoldlang.language.syntax import Entry, Extends, Group, Setting, Tree, Value
@@ -32,7 +32,7 @@ def scaf_parser() -> Lark:
 def parse_tree(text: str, name: str) -> Tree:
     """Raises SpecError at the first syntax error."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    source = Source(name, text)
+    source = SourceText(name, text)
     if len(text) > MAX_CHARACTERS:
         message = f"the spec is longer than the limit of {MAX_CHARACTERS:,} characters"
         raise SpecError(Diagnostic(message, Span(source, 0, 0)))
@@ -73,7 +73,7 @@ def dedent(raw: str) -> str:
 
 
 class _Builder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         self.source = source
 
     def span(self, first: Token, end: int | None = None) -> Span:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from scaffoldlang.core.errors import Source, Span
+from scaffoldlang.core.errors import SourceText, Span
 
 ValueKind = Literal["number", "length", "word", "string", "color", "list", "range"]
 
@@ -51,6 +51,6 @@ Entry = Setting | Extends | Group
 
 @dataclass(frozen=True)
 class Tree:
-    source: Source
+    source: SourceText
     entries: tuple[Entry, ...]
     comments: tuple[Span, ...]

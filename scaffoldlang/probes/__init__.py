@@ -1,4 +1,4 @@
 """What a scaffold does inside a local model: the analyses of Grounding IDs (arXiv 2509.24072).
 
-A probe is one module with `measure(study) -> Finding`, and one entry in `run.PROBES`.
+A probe is one module with `measure(context) -> ProbeResult`, and one entry in `run.PROBES`.
 """

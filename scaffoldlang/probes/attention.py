@@ -7,12 +7,12 @@ import torch
 
 from scaffoldlang.backends.hf.patches import Tokens
 from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.context import ARMS, ProbeContext
 from scaffoldlang.probes.descriptions import Description, descriptions
 from scaffoldlang.probes.estimates import SHARE, average, contrast, means
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab
 from scaffoldlang.probes.panels import Matrix
-from scaffoldlang.probes.study import ARMS, Study
+from scaffoldlang.probes.result import ProbeResult
+from scaffoldlang.probes.tracer import Tracer
 
 _KINDS = {"image": "Within the picture", "text": "Named objects to picture"}
 
@@ -40,7 +40,7 @@ def dominance(matrix: Array) -> float:
     return float(on / (on + off)) if on + off > 0 else np.nan
 
 
-def _matrices(lab: Lab, told: Description, layers: range) -> dict[str, Array]:
+def _matrices(tracer: Tracer, told: Description, layers: range) -> dict[str, Array]:
     view = told.view
     partitions, homes, start = view.partitions, view.homes, int(view.picture_tokens.min())
     named = [
@@ -57,7 +57,7 @@ def _matrices(lab: Lab, told: Description, layers: range) -> dict[str, Array]:
             for kind, queries in (("image", partitions), ("text", named)):
                 totals[kind] = totals[kind] + between(strongest, start, queries, partitions) / len(layers)
 
-    lab.read(
+    tracer.read(
         told.whole,
         start,
         max([view.end, *(int(own[-1]) + 1 for own in told.things.values())]),
@@ -66,15 +66,15 @@ def _matrices(lab: Lab, told: Description, layers: range) -> dict[str, Array]:
     return totals
 
 
-def measure(study: Study) -> Finding:
-    finding = Finding(study.layers())
+def measure(context: ProbeContext) -> ProbeResult:
+    finding = ProbeResult(context.layers())
     found: dict[str, dict[str, list[Array]]] = {kind: {arm: [] for arm in ARMS} for kind in _KINDS}
-    for arm, told in descriptions(study, finding):
-        for kind, matrix in _matrices(study.lab, told, finding.layers).items():
+    for arm, told in descriptions(context, finding):
+        for kind, matrix in _matrices(context.tracer, told, finding.layers).items():
             found[kind][arm].append(matrix)
-    names = finding.detail["partitions"] = study.names(told.view)
+    names = finding.detail["partitions"] = context.names(told.view)
     rows = finding.figures[""] = []
-    noun = study.mark.noun
+    noun = context.mark.noun
     for kind, arms in found.items():
         scores = {arm: [dominance(matrix) for matrix in arms[arm]] for arm in ARMS}
         finding.summary[f"{kind}_dominance"] = contrast(scores, SHARE)

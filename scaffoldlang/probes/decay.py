@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from scaffoldlang.evaluation.statistics import Array, Interval
+from scaffoldlang.probes.context import ARMS, ProbeContext
 from scaffoldlang.probes.descriptions import descriptions
 from scaffoldlang.probes.estimates import ANY, SHARE, average, by_step, contrast, means
-from scaffoldlang.probes.finding import Finding
 from scaffoldlang.probes.panels import Curves
-from scaffoldlang.probes.study import ARMS, Study
+from scaffoldlang.probes.result import ProbeResult
 
 
 def windowed(shares: Array, window: int) -> Array:
@@ -19,11 +19,11 @@ def windowed(shares: Array, window: int) -> Array:
     return sliding_window_view(shares, window).max(-1) if len(shares) >= window else shares[:0]
 
 
-def measure(study: Study) -> Finding:
-    finding, window = Finding(study.layers(1)), study.options.window
+def measure(context: ProbeContext) -> ProbeResult:
+    finding, window = ProbeResult(context.layers(1)), context.options.window
     curves: dict[str, list[Array]] = {arm: [] for arm in ARMS}
-    for arm, told in descriptions(study, finding):
-        shares = told.attention(study.lab, finding.layers)[:, told.view.picture_tokens].sum(1)
+    for arm, told in descriptions(context, finding):
+        shares = told.attention(context.tracer, finding.layers)[:, told.view.picture_tokens].sum(1)
         curves[arm].append(windowed(shares, window))
     measures: dict[str, tuple[Callable[[Array], Any], Interval]] = {
         "first_window": (lambda curve: average(curve[:1]), SHARE),

@@ -11,19 +11,19 @@ import numpy as np
 import torch
 
 from scaffoldlang.backends.hf.patches import Tokens
-from scaffoldlang.backends.hf.prompts import Prompt
+from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.evaluation.statistics import Array
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab, extended
+from scaffoldlang.probes.context import ARMS, ProbeContext, counted
+from scaffoldlang.probes.result import ProbeResult
 from scaffoldlang.probes.samples import mention
-from scaffoldlang.probes.study import ARMS, Study, counted
-from scaffoldlang.probes.view import View
+from scaffoldlang.probes.token_map import TokenMap
+from scaffoldlang.probes.tracer import Tracer, extended
 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    view: View
-    whole: Prompt
+    view: TokenMap
+    whole: TokenizedPrompt
     """The prompt and the reply."""
     things: dict[int, Tokens]
     """For each thing that was named, and is the only one of that name, the tokens of its first mention."""
@@ -35,7 +35,7 @@ class Description:
         """Of the reply."""
         return len(self.view.prompt.ids)
 
-    def attention(self, lab: Lab, layers: range) -> Array:
+    def attention(self, tracer: Tracer, layers: range) -> Array:
         """steps x the prompt's tokens: where the model looks as it writes, a mean over heads and layers."""
         total = np.zeros((len(self.whole.ids) - self.start, self.start))
 
@@ -46,20 +46,20 @@ class Description:
                 )
 
         if len(total):
-            lab.read(self.whole, self.start - 1, len(self.whole.ids) - 1, attention=add)
+            tracer.read(self.whole, self.start - 1, len(self.whole.ids) - 1, attention=add)
         return total
 
 
-def descriptions(study: Study, finding: Finding) -> Iterator[tuple[str, Description]]:
+def descriptions(context: ProbeContext, finding: ProbeResult) -> Iterator[tuple[str, Description]]:
     """Each arm of each sample in turn. The replies, and how many objects they name, go into `finding`."""
-    samples = study.samples(things=study.options.reference)
-    step = max(1, min(8, study.backend.checkpoint.settings.batch_size // len(ARMS)))
-    views = map(study.views, counted(samples, len(samples)))
+    samples = context.samples(things=context.options.reference)
+    step = max(1, min(8, context.backend.checkpoint.settings.batch_size // len(ARMS)))
+    views = map(context.views, counted(samples, len(samples)))
     batches = iter(lambda: list(islice(views, step)), [])
     replies: list[dict[str, Any]] = []
-    for arms in (each for batch in batches for each in _describe(study, batch)):
+    for arms in (each for batch in batches for each in _describe(context, batch)):
         for arm, told in arms.items():
-            sample, text = told.view.sample, study.lab.decode(told.whole.ids[told.start :])
+            sample, text = told.view.sample, context.tracer.decode(told.whole.ids[told.start :])
             named = [sample.things[index].name for index in told.things]
             replies.append({"id": sample.id, "arm": arm, "reply": text, "named": named})
             yield arm, told
@@ -76,19 +76,21 @@ def descriptions(study: Study, finding: Finding) -> Iterator[tuple[str, Descript
         finding.notes.append("The data has no `boxes`, so nothing that rests on a named object was measured.")
 
 
-def _describe(study: Study, batch: Sequence[dict[str, View]]) -> Iterator[dict[str, Description]]:
-    lab, replies = study.lab, study.replies
+def _describe(
+    context: ProbeContext, batch: Sequence[dict[str, TokenMap]]
+) -> Iterator[dict[str, Description]]:
+    tracer, replies = context.tracer, context.replies
     new = [(arm, view) for views in batch for arm, view in views.items() if view.prompt.keys not in replies]
-    if study.options.reference:
-        written = [lab.encode(_truth(view, arm == "scaffold")) for arm, view in new]
+    if context.options.reference:
+        written = [tracer.encode(_truth(view, arm == "scaffold")) for arm, view in new]
     else:
-        written = lab.generate([view.prompt for _, view in new])
+        written = tracer.generate([view.prompt for _, view in new])
     replies.update((view.prompt.keys, reply) for (_, view), reply in zip(new, written, strict=True))
     for views in batch:
-        yield {arm: describe(lab, view, replies[view.prompt.keys]) for arm, view in views.items()}
+        yield {arm: describe(tracer, view, replies[view.prompt.keys]) for arm, view in views.items()}
 
 
-def _truth(view: View, by_label: bool) -> str:
+def _truth(view: TokenMap, by_label: bool) -> str:
     names: list[list[str]] = [[] for _ in view.labels]
     for thing, home in zip(view.sample.things, view.homes, strict=True):
         names[home].append(thing.name)
@@ -99,8 +101,11 @@ def _truth(view: View, by_label: bool) -> str:
     return ", ".join(name for own in names for name in own)
 
 
-def describe(lab: Lab, view: View, reply: Sequence[int]) -> Description:
-    asked, said = _Text(lab, view.prompt.ids[view.end :], view.end), _Text(lab, reply, len(view.prompt.ids))
+def describe(tracer: Tracer, view: TokenMap, reply: Sequence[int]) -> Description:
+    asked, said = (
+        _Text(tracer, view.prompt.ids[view.end :], view.end),
+        _Text(tracer, reply, len(view.prompt.ids)),
+    )
     names = [thing.name for thing in view.sample.things]
     repeats = Counter(names)
     things = {
@@ -120,10 +125,10 @@ def describe(lab: Lab, view: View, reply: Sequence[int]) -> Description:
 class _Text:
     """Tokens that stand from place `start` on, as text that can be searched."""
 
-    def __init__(self, lab: Lab, tokens: Sequence[int], start: int) -> None:
-        self._start, self._text = start, lab.decode(tokens)
+    def __init__(self, tracer: Tracer, tokens: Sequence[int], start: int) -> None:
+        self._start, self._text = start, tracer.decode(tokens)
         self._ends = np.maximum.accumulate(
-            [len(lab.decode(tokens[:stop])) for stop in range(len(tokens) + 1)]
+            [len(tracer.decode(tokens[:stop])) for stop in range(len(tokens) + 1)]
         )
 
     def find(self, pattern: str) -> list[Tokens]:

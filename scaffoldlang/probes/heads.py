@@ -7,37 +7,41 @@ import torch
 
 from scaffoldlang.backends.hf.patches import Tokens
 from scaffoldlang.backends.hf.prefixes import PrefixTree, shared_length
-from scaffoldlang.backends.hf.prompts import Prompt
+from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.context import ProbeContext
 from scaffoldlang.probes.estimates import ANY, Estimates, mean, statistic
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab, extended
 from scaffoldlang.probes.panels import Curves, Matrix
 from scaffoldlang.probes.patching import prompts, spellings, trials
-from scaffoldlang.probes.study import Study
+from scaffoldlang.probes.result import ProbeResult
+from scaffoldlang.probes.tracer import Tracer, extended
 
 
 def watch(
-    lab: Lab, prompt: Prompt, tree: PrefixTree, words: tuple[str, str], places: tuple[Tokens, Tokens]
+    tracer: Tracer,
+    prompt: TokenizedPrompt,
+    tree: PrefixTree,
+    words: tuple[str, str],
+    places: tuple[Tokens, Tokens],
 ) -> tuple[Array, Array]:
     """At the token that decides between two words: by layer, the first's logit less the second's; and as
     2 x layers x heads, the attention to each of `places`.
     """
     # Spelt as the model would spell them. A full stop parts a word from a longer one that begins like it.
-    ways = [[lab.encode(way) for way in pair] for pair in zip(*map(spellings, words), strict=True)]
-    likely = lab.log_probs(prompt, [way for pair in ways for way in pair], tree).view(-1, 2).logsumexp(1)
-    first, second = ((*tokens, *lab.encode(".")) for tokens in ways[int(likely.argmax())])
+    ways = [[tracer.encode(way) for way in pair] for pair in zip(*map(spellings, words), strict=True)]
+    likely = tracer.log_probs(prompt, [way for pair in ways for way in pair], tree).view(-1, 2).logsumexp(1)
+    first, second = ((*tokens, *tracer.encode(".")) for tokens in ways[int(likely.argmax())])
     shared = shared_length(first, second)
     whole, differences, looks = extended(prompt, first[:shared]), [], []
 
     def project(_: int, states: torch.Tensor) -> None:
-        ours, theirs = lab.logits(states[-1], [first[shared], second[shared]]).tolist()
+        ours, theirs = tracer.logits(states[-1], [first[shared], second[shared]]).tolist()
         differences.append(ours - theirs)
 
     def look(_: int, weights: torch.Tensor) -> None:
         looks.append([weights[:, -1, own.tolist()].float().sum(-1).tolist() for own in places])
 
-    lab.read(whole, len(whole.ids) - 1, tree=tree, states=project, attention=look)
+    tracer.read(whole, len(whole.ids) - 1, tree=tree, states=project, attention=look)
     return np.array(differences), np.swapaxes(looks, 0, 1)
 
 
@@ -58,15 +62,15 @@ def signal_to_noise(scenes: list[Array]) -> Estimates:
     return Estimates.stack(cells, scenes[0].shape[2:])
 
 
-def measure(study: Study) -> Finding:
-    finding, differences, looks = Finding(study.layers()), [], []
-    for trial in trials(study, finding):
-        host, asked = prompts(study, trial, trial.host.labels)
-        tree, seen = trial.patch(study, host), []
+def measure(context: ProbeContext) -> ProbeResult:
+    finding, differences, looks = ProbeResult(context.layers()), [], []
+    for trial in trials(context, finding):
+        host, asked = prompts(context, trial, trial.host.labels)
+        tree, seen = trial.patch(context, host), []
         places = [host.tokens_of(host.boxes[thing]) for thing in trial.host.things]
         for (which, trait), prompt in zip(trial.queries, asked, strict=True):
             words = trial.source.trait(which, trait), trial.source.trait(1 - which, trait)
-            seen.append(watch(study.lab, prompt, tree, words, (places[1 - which], places[which])))
+            seen.append(watch(context.tracer, prompt, tree, words, (places[1 - which], places[which])))
         differences.append(np.mean([each for each, _ in seen], axis=0))
         looks.append(np.array([each for _, each in seen]))
     late = np.array(differences)[:, finding.layers].mean(1)

@@ -7,12 +7,12 @@ import torch
 
 from scaffoldlang.backends.hf.patches import Tokens
 from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.context import ARMS, ProbeContext
 from scaffoldlang.probes.estimates import average, contrast, means
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab
 from scaffoldlang.probes.panels import Curves
-from scaffoldlang.probes.study import ARMS, Study
-from scaffoldlang.probes.view import View
+from scaffoldlang.probes.result import ProbeResult
+from scaffoldlang.probes.token_map import TokenMap
+from scaffoldlang.probes.tracer import Tracer
 
 _BOUNDS = (-2.0, 2.0)
 
@@ -27,23 +27,23 @@ def score(states: torch.Tensor, partitions: Sequence[Tokens]) -> float:
     return float(average(matrix.diagonal()) - matrix[~np.eye(len(matrix), dtype=bool)].mean())
 
 
-def _by_layer(lab: Lab, view: View) -> Array:
+def _by_layer(tracer: Tracer, view: TokenMap) -> Array:
     partitions, scores = view.partitions, []
-    lab.read(view.prompt, end=view.end, states=lambda _, states: scores.append(score(states, partitions)))
+    tracer.read(view.prompt, end=view.end, states=lambda _, states: scores.append(score(states, partitions)))
     return np.array(scores)
 
 
-def measure(study: Study) -> Finding:
-    finding = Finding(study.layers())
+def measure(context: ProbeContext) -> ProbeResult:
+    finding = ProbeResult(context.layers())
     curves: dict[str, list[Array]] = {arm: [] for arm in ARMS}
-    for views in study.each_views():
+    for views in context.each_views():
         for arm, view in views.items():
-            curves[arm].append(_by_layer(study.lab, view))
+            curves[arm].append(_by_layer(context.tracer, view))
     finding.summary["icg"] = contrast(
         {arm: np.array(curves[arm])[:, finding.layers].mean(1) for arm in ARMS}, _BOUNDS
     )
     by_layer = finding.detail["by_layer"] = means(curves, _BOUNDS)
-    noun = study.mark.noun
+    noun = context.mark.noun
     if not by_layer["scaffold"]:
         finding.notes.append(f"Each {noun} is a single patch, so there is no similarity within one.")
     finding.figures[""] = [

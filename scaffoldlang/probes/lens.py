@@ -4,32 +4,32 @@ import numpy as np
 import torch
 
 from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.context import ARMS, ProbeContext
 from scaffoldlang.probes.estimates import SHARE, average, contrast, means
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab
 from scaffoldlang.probes.panels import Heat, Panel
-from scaffoldlang.probes.study import ARMS, Study
-from scaffoldlang.probes.view import View
+from scaffoldlang.probes.result import ProbeResult
+from scaffoldlang.probes.token_map import TokenMap
+from scaffoldlang.probes.tracer import Tracer
 
 _ACROSS, _MOST_DRAWN = 4, 16
 
 
-def label_maps(lab: Lab, view: View, layers: range) -> Array:
+def label_maps(tracer: Tracer, view: TokenMap, layers: range) -> Array:
     """labels x rows x columns: a softmax over the labels. A label's logit is the mean of its tokens'."""
-    spellings, maps = [lab.encode(label) for label in view.labels], []
+    spellings, maps = [tracer.encode(label) for label in view.labels], []
     tokens = [token for spelling in spellings for token in spelling]
 
     def project(layer: int, states: torch.Tensor) -> None:
         if layer in layers:
-            every = lab.logits(states[torch.as_tensor(view.grid.tokens)], tokens)
+            every = tracer.logits(states[torch.as_tensor(view.grid.tokens)], tokens)
             logits = torch.stack([own.mean(-1) for own in torch.split(every, [*map(len, spellings)], -1)])
             maps.append(logits.softmax(0).cpu().numpy())
 
-    lab.read(view.prompt, end=view.end, states=project)
+    tracer.read(view.prompt, end=view.end, states=project)
     return average(maps, 0)
 
 
-def own_label(view: View, maps: Array, without: View) -> Array:
+def own_label(view: TokenMap, maps: Array, without: TokenMap) -> Array:
     """The probability of a partition's label on its patches, apart from those where `without` has a label."""
     free = ~without.label_patches(without.grid) if without.grid.tokens.shape == maps.shape[1:] else True
     return average(
@@ -40,15 +40,15 @@ def own_label(view: View, maps: Array, without: View) -> Array:
     )
 
 
-def measure(study: Study) -> Finding:
-    study.require_labels()
-    finding = Finding(study.layers(0))
+def measure(context: ProbeContext) -> ProbeResult:
+    context.require_labels()
+    finding = ProbeResult(context.layers(0))
     maps: dict[str, list[Array]] = {arm: [] for arm in ARMS}
     scores: dict[str, list[Array]] = {arm: [] for arm in ARMS}
-    first: dict[str, View] = {}
-    for views in study.each_views():
+    first: dict[str, TokenMap] = {}
+    for views in context.each_views():
         for arm, view in views.items():
-            found = label_maps(study.lab, view, finding.layers)
+            found = label_maps(context.tracer, view, finding.layers)
             scores[arm].append(own_label(view, found, views["scaffold"]))
             # Pictures of other shapes are stretched to the first one's patches.
             shape = first.setdefault(arm, view).grid.tokens.shape
@@ -57,9 +57,9 @@ def measure(study: Study) -> Finding:
             )
             maps[arm].append(found[:, rows][:, :, cols])
     finding.summary["own_label"] = contrast(scores, SHARE)
-    names, mean_maps = study.names(view), means(maps, SHARE)
+    names, mean_maps = context.names(view), means(maps, SHARE)
     finding.detail |= {"partitions": names, "chance": 1 / len(names), "maps": mean_maps}
-    if long := [label for label in view.labels if len(study.lab.encode(label)) > 1]:
+    if long := [label for label in view.labels if len(context.tracer.encode(label)) > 1]:
         finding.notes.append(
             f"{len(long)} labels, such as {long[0]}, are several tokens: their logits were averaged."
         )

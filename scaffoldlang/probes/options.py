@@ -8,7 +8,7 @@ _LIMITS = {"n": (1, 1000), "objects": (1, 35), "window": (1, 1000), "pad": (0, 1
 
 
 @dataclass(frozen=True)
-class Options:
+class ProbeOptions:
     n: int = 100
     """Scenes."""
     objects: int | None = None

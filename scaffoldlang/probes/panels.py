@@ -68,7 +68,7 @@ class Curves:
 
 
 @dataclass
-class Bars:
+class BarChart:
     title: str
     y: str
     groups: Sequence[str]
@@ -171,7 +171,7 @@ class Heat:
         axes.set_axis_off()
 
 
-Panel = Curves | Bars | Matrix | Heat
+Panel = Curves | BarChart | Matrix | Heat
 
 
 def render(rows: Sequence[Sequence[Panel]]) -> dict[str, bytes]:

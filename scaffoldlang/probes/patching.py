@@ -11,13 +11,13 @@ import torch
 
 from scaffoldlang.backends.hf.patches import Mask, PatchGrid, Tokens
 from scaffoldlang.backends.hf.prefixes import PrefixTree
-from scaffoldlang.backends.hf.prompts import Prompt
+from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab
+from scaffoldlang.probes.context import ProbeContext, counted
+from scaffoldlang.probes.result import ProbeResult
 from scaffoldlang.probes.samples import Sample
-from scaffoldlang.probes.study import Study, counted
-from scaffoldlang.probes.view import View, holder, patches_of
+from scaffoldlang.probes.token_map import TokenMap, holder, patches_of
+from scaffoldlang.probes.tracer import Tracer
 
 Two = tuple[int, int]
 _SPARE = 24
@@ -38,7 +38,7 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class SwapTrial:
     """The source's thing under each of two labels goes where the host has its thing under the other."""
 
     host: Side
@@ -59,27 +59,27 @@ class Trial:
             f"Each {noun} of the picture is marked with a label{labels}. {asked}{doubt} Answer in one word."
         )
 
-    def patch(self, study: Study, host: View) -> PrefixTree:
-        source = study.relabelled(self.source.sample, self.source.labels)
-        moved = moves(source, host, self.source.things, self.host.things[::-1], study.options.pad)
-        return patched(study.lab, source, host, *moved)
+    def patch(self, context: ProbeContext, host: TokenMap) -> PrefixTree:
+        source = context.relabelled(self.source.sample, self.source.labels)
+        moved = moves(source, host, self.source.things, self.host.things[::-1], context.options.pad)
+        return patched(context.tracer, source, host, *moved)
 
 
-def patched(lab: Lab, source: View, host: View, taken: Tokens, given: Tokens) -> PrefixTree:
+def patched(tracer: Tracer, source: TokenMap, host: TokenMap, taken: Tokens, given: Tokens) -> PrefixTree:
     """The host's picture, read with the source's states of `taken` in place of `given`, at every layer."""
     kept: list[torch.Tensor] = []
-    lab.read(source.prompt, end=source.end, inputs=lambda _, states: kept.append(states[taken.tolist()]))
+    tracer.read(source.prompt, end=source.end, inputs=lambda _, states: kept.append(states[taken.tolist()]))
 
     def overwrite(layer: int, states: torch.Tensor) -> None:
         states[given.tolist()] = kept[layer]
 
     tree = PrefixTree(0)
-    tree.add(host.prompt.keys[: host.end], lab.read(host.prompt, end=host.end, inputs=overwrite))
+    tree.add(host.prompt.keys[: host.end], tracer.read(host.prompt, end=host.end, inputs=overwrite))
     return tree
 
 
 def moves(
-    source: View, host: View, taken: Sequence[int], given: Sequence[int], pad: int
+    source: TokenMap, host: TokenMap, taken: Sequence[int], given: Sequence[int], pad: int
 ) -> tuple[Tokens, Tokens]:
     """The source's tokens and the host's that they replace, for the things `taken` and `given` in turn.
 
@@ -108,22 +108,22 @@ def moves(
     return np.array([token for _, token in best.values()], int), np.array(list(best), int)
 
 
-def _free(view: View, grid: PatchGrid, thing: int) -> Mask:
+def _free(view: TokenMap, grid: PatchGrid, thing: int) -> Mask:
     others = np.any([patches_of(grid, box) for box in view.boxes], axis=0) & ~patches_of(
         grid, view.boxes[thing]
     )
     return np.asarray(~(others | view.label_patches(grid)))
 
 
-def trials(study: Study, finding: Finding) -> Iterator[Trial]:
+def trials(context: ProbeContext, finding: ProbeResult) -> Iterator[SwapTrial]:
     """One for each sample that has a partner. Labels are dealt out afresh on both pictures."""
-    study.require_labels()
-    samples = study.samples("rows", _SPARE, things=True)
-    labels = [anchor.label for anchor in study.anchors(study.compile(study.spec, samples[0]))]
-    alone = {sample: _alone(study, sample) for sample in samples}
-    found, hosts = [], samples[: study.options.n]
+    context.require_labels()
+    samples = context.samples("rows", _SPARE, things=True)
+    labels = [anchor.label for anchor in context.anchors(context.compile(context.spec, samples[0]))]
+    alone = {sample: _alone(context, sample) for sample in samples}
+    found, hosts = [], samples[: context.options.n]
     for index, host in enumerate(hosts):
-        rng = study.random(host)
+        rng = context.random(host)
         ways = (
             (source, ours, theirs)
             for source in samples[index + 1 :] + samples[:index]
@@ -139,8 +139,10 @@ def trials(study: Study, finding: Finding) -> Iterator[Trial]:
                     [label for label in labels if label not in (first, second)], len(labels) - 2
                 )
                 sides.append(Side(sample, [fixed.get(at) or rest.pop() for at in range(len(labels))], things))
-            found.append(Trial(sides[0], sides[1], (first, second)))
-    need = f"two {study.mark.noun}s that hold one object each, unlike the other picture's two in every trait"
+            found.append(SwapTrial(sides[0], sides[1], (first, second)))
+    need = (
+        f"two {context.mark.noun}s that hold one object each, unlike the other picture's two in every trait"
+    )
     if not found:
         raise InputError(f"no two pictures can be paired for a swap: each needs {need}")
     if len(found) < len(hosts):
@@ -150,11 +152,13 @@ def trials(study: Study, finding: Finding) -> Iterator[Trial]:
     return counted(found, len(found))
 
 
-def prompts(study: Study, trial: Trial, labels: Sequence[str]) -> tuple[View, list[Prompt]]:
+def prompts(
+    context: ProbeContext, trial: SwapTrial, labels: Sequence[str]
+) -> tuple[TokenMap, list[TokenizedPrompt]]:
     """The host under these labels, with each of the trial's questions."""
     listed = trial.labels[0] in labels
-    questions = [trial.question(*query, study.mark.noun, listed) for query in trial.queries]
-    views = [study.relabelled(trial.host.sample, labels, question) for question in questions]
+    questions = [trial.question(*query, context.mark.noun, listed) for query in trial.queries]
+    views = [context.relabelled(trial.host.sample, labels, question) for question in questions]
     return views[0], [view.prompt for view in views]
 
 
@@ -163,12 +167,12 @@ def spellings(word: str) -> list[str]:
     return [space + form for space in ("", " ") for form in (word, word.capitalize())]
 
 
-def _alone(study: Study, sample: Sample) -> dict[int, int]:
+def _alone(context: ProbeContext, sample: Sample) -> dict[int, int]:
     """The things that have a partition to themselves and lie clear of the labels, with that partition."""
-    out = study.compile(study.spec, sample)
-    anchors, frame = study.anchors(out), out.scene.frames[0]
+    out = context.compile(context.spec, sample)
+    anchors, frame = context.anchors(out), out.scene.frames[0]
     homes = [holder([anchor.region for anchor in anchors], thing.box.center) for thing in sample.things]
-    crowd, grid = Counter(homes), study.lab.grids(frame.size)[0]
+    crowd, grid = Counter(homes), context.tracer.grids(frame.size)[0]
     # Any label may be dealt to any place.
     boxes = [anchor.label_box for anchor in anchors if anchor.label_box]
     width, height = max(box.width for box in boxes), max(box.height for box in boxes)

@@ -19,10 +19,10 @@ from scaffoldlang.core.version import __version__
 from scaffoldlang.evaluation.data.dataset import Dataset, load_data
 from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.tasks.base import TaskOptions
-from scaffoldlang.probes.options import Options
+from scaffoldlang.probes.options import ProbeOptions
 
 if TYPE_CHECKING:
-    from scaffoldlang.probes.study import Study
+    from scaffoldlang.probes.context import ProbeContext
 
 FORMAT = 1
 DEFAULT_SPEC = "grounding_rows"
@@ -64,13 +64,13 @@ def run_probes(
     synonyms: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Iterator[dict[str, Any]]:
-    """Yields each result as it is written. The probes share the model's work. `options` are `Options`."""
+    """Yields each result as it is written. The probes share the model's work."""
     for name in names:
         if name not in PROBES:
             raise InputError(f"unknown probe `{name}`; {suggest(name, PROBES)}")
-    for key in options.keys() - asdict(Options()).keys():
-        raise InputError(f"a probe has no setting `{key}`; {suggest(key, asdict(Options()))}")
-    chosen, scaffold, folder = Options(**options), load(spec), Path(out)
+    for key in options.keys() - asdict(ProbeOptions()).keys():
+        raise InputError(f"a probe has no setting `{key}`; {suggest(key, asdict(ProbeOptions()))}")
+    chosen, scaffold, folder = ProbeOptions(**options), load(spec), Path(out)
     given: Source | Dataset | None = None
     if data is None and (task or images or columns or where):
         raise InputError("--task, --images, --column and --where describe --data, and there is none")
@@ -81,11 +81,11 @@ def run_probes(
         given = load_data(data, task, images=images, columns=columns, where=where, options=extras)
     elif data is not None:
         given = Source.of(data, images, columns, where)
-    study = _study(model, scaffold, chosen, given)
+    context = _context(model, scaffold, chosen, given)
     source = given.source if isinstance(given, Dataset) else given
     settings = {
-        "model": study.backend.identity,
-        "profile": vars(study.backend.profile),
+        "model": context.backend.identity,
+        "profile": vars(context.backend.profile),
         "spec": str(scaffold),
         "data": source
         and {"source": str(source), "task": task, "columns": source.columns, "where": source.where},
@@ -95,10 +95,12 @@ def run_probes(
     for name in names:
         _require_free(folder, name, settings)
     for name in dict.fromkeys(names):
-        yield _write(folder, name, settings, study)
+        yield _write(folder, name, settings, context)
 
 
-def _study(model: Model, spec: Spec, options: Options, data: Source | Dataset | None) -> "Study":
+def _context(
+    model: Model, spec: Spec, options: ProbeOptions, data: Source | Dataset | None
+) -> "ProbeContext":
     local = isinstance(model, HFBackend) or (
         isinstance(model, str) and model.strip().lower().startswith("hf:")
     )
@@ -113,7 +115,7 @@ def _study(model: Model, spec: Spec, options: Options, data: Source | Dataset | 
 
     from scaffoldlang.backends.hf.fast import has_fast_path
     from scaffoldlang.backends.hf.patches import FAMILIES
-    from scaffoldlang.probes.study import Study
+    from scaffoldlang.probes.context import ProbeContext
 
     checkpoint = backend.checkpoint
     if (family := checkpoint.config.model_type) not in FAMILIES:
@@ -125,7 +127,7 @@ def _study(model: Model, spec: Spec, options: Options, data: Source | Dataset | 
             "probes decode greedily on the fast path, on one device: leave out sampling, `fast=false`,"
             " `device_map` and the other settings that docs/local-models.md lists for the plain path"
         )
-    return Study(backend, spec, options, data)
+    return ProbeContext(backend, spec, options, data)
 
 
 def _require_free(folder: Path, name: str, settings: Mapping[str, Any]) -> None:
@@ -144,7 +146,7 @@ def _require_free(folder: Path, name: str, settings: Mapping[str, Any]) -> None:
             )
 
 
-def _write(folder: Path, name: str, settings: Mapping[str, Any], study: "Study") -> dict[str, Any]:
+def _write(folder: Path, name: str, settings: Mapping[str, Any], context: "ProbeContext") -> dict[str, Any]:
     import torch
 
     from scaffoldlang.backends.hf.hardware import is_out_of_memory
@@ -152,7 +154,7 @@ def _write(folder: Path, name: str, settings: Mapping[str, Any], study: "Study")
 
     try:
         with torch.inference_mode():
-            finding = import_module(f"scaffoldlang.probes.{name}").measure(study)
+            finding = import_module(f"scaffoldlang.probes.{name}").measure(context)
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from scaffoldlang.backends.hf.prefixes import PrefixTree
-from scaffoldlang.backends.hf.prompts import Prompt
+from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.evaluation.statistics import Array
 from scaffoldlang.marks.labels import SYMBOLS
+from scaffoldlang.probes.context import ProbeContext
 from scaffoldlang.probes.estimates import Estimates, means, pooled
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab
-from scaffoldlang.probes.panels import Bars, Matrix
-from scaffoldlang.probes.patching import Side, Trial, prompts, spellings, trials
+from scaffoldlang.probes.panels import BarChart, Matrix
+from scaffoldlang.probes.patching import Side, SwapTrial, prompts, spellings, trials
+from scaffoldlang.probes.result import ProbeResult
 from scaffoldlang.probes.samples import mention
-from scaffoldlang.probes.study import Study
+from scaffoldlang.probes.tracer import Tracer
 
 OUTCOMES = ("binding", "position", "original", "other")
 _REPLY_TOKENS = 24
@@ -30,29 +30,37 @@ def outcome(reply: str, words: dict[str, str]) -> str:
 
 
 def _ask(
-    lab: Lab, trial: Trial, asked: Sequence[Prompt], tree: PrefixTree | None = None
+    tracer: Tracer, trial: SwapTrial, asked: Sequence[TokenizedPrompt], tree: PrefixTree | None = None
 ) -> list[dict[str, str]]:
     answers = []
-    for (which, trait), tokens in zip(trial.queries, lab.generate(asked, tree, _REPLY_TOKENS), strict=True):
+    for (which, trait), tokens in zip(
+        trial.queries, tracer.generate(asked, tree, _REPLY_TOKENS), strict=True
+    ):
         words = {
             "binding": trial.source.trait(which, trait),
             "position": trial.source.trait(1 - which, trait),
             "original": trial.host.trait(which, trait),
             "none": "none",
         }
-        reply = lab.decode(tokens).strip()
+        reply = tracer.decode(tokens).strip()
         answers.append({"reply": reply, "outcome": outcome(reply, words), **words})
     return answers
 
 
 def _log_probs(
-    lab: Lab, trial: Trial, asked: Sequence[Prompt], side: Side, tree: PrefixTree | None = None
+    tracer: Tracer,
+    trial: SwapTrial,
+    asked: Sequence[TokenizedPrompt],
+    side: Side,
+    tree: PrefixTree | None = None,
 ) -> Array:
     """The label asked about x the label that `side` had the object under; a mean over the traits."""
     found = []
     for (_, trait), prompt in zip(trial.queries, asked, strict=True):
-        ways = [sorted({tuple(lab.encode(way)) for way in spellings(side.trait(at, trait))}) for at in (0, 1)]
-        scores = lab.log_probs(prompt, [*ways[0], *ways[1]], tree)
+        ways = [
+            sorted({tuple(tracer.encode(way)) for way in spellings(side.trait(at, trait))}) for at in (0, 1)
+        ]
+        scores = tracer.log_probs(prompt, [*ways[0], *ways[1]], tree)
         found.append([float(own.logsumexp(0)) for own in (scores[: len(ways[0])], scores[len(ways[0]) :])])
     return np.asarray(np.reshape(found, (2, -1, 2)).mean(1))
 
@@ -63,19 +71,19 @@ def _disjoint(labels: Sequence[str]) -> list[str]:
     return [label for label in others if label not in labels][: len(labels)]
 
 
-def _run(study: Study, trial: Trial) -> tuple[dict[str, Any], dict[str, Array]]:
-    lab = study.lab
-    host, asked = prompts(study, trial, trial.host.labels)
-    tree = trial.patch(study, host)
-    record = {"before": _ask(lab, trial, asked), "after": _ask(lab, trial, asked, tree)}
+def _run(context: ProbeContext, trial: SwapTrial) -> tuple[dict[str, Any], dict[str, Array]]:
+    tracer = context.tracer
+    host, asked = prompts(context, trial, trial.host.labels)
+    tree = trial.patch(context, host)
+    record = {"before": _ask(tracer, trial, asked), "after": _ask(tracer, trial, asked, tree)}
     log_probs = {
-        "before": _log_probs(lab, trial, asked, trial.host),
-        "after": _log_probs(lab, trial, asked, trial.source, tree),
+        "before": _log_probs(tracer, trial, asked, trial.host),
+        "after": _log_probs(tracer, trial, asked, trial.source, tree),
     }
     others = _disjoint(trial.host.labels)
-    host, asked = prompts(study, trial, study.random(trial.host.sample).sample(others, len(others)))
-    record["disjoint_before"] = _ask(lab, trial, asked)
-    record["disjoint_after"] = _ask(lab, trial, asked, trial.patch(study, host))
+    host, asked = prompts(context, trial, context.random(trial.host.sample).sample(others, len(others)))
+    record["disjoint_before"] = _ask(tracer, trial, asked)
+    record["disjoint_after"] = _ask(tracer, trial, asked, trial.patch(context, host))
     names = {"host": trial.host.sample.id, "source": trial.source.sample.id, "labels": trial.labels}
     return names | record, log_probs
 
@@ -91,9 +99,9 @@ def _given(records: Sequence[dict[str, Any]], prefix: str, earlier: str) -> dict
     return _shares([[after for before, after in own if before["outcome"] == earlier] for own in pairs])
 
 
-def measure(study: Study) -> Finding:
-    finding = Finding(range(study.depth))
-    records, tables = zip(*(_run(study, trial) for trial in trials(study, finding)), strict=True)
+def measure(context: ProbeContext) -> ProbeResult:
+    finding = ProbeResult(range(context.depth))
+    records, tables = zip(*(_run(context, trial) for trial in trials(context, finding)), strict=True)
     summary = finding.summary
     for stage in ("before", "after", "disjoint_after"):
         summary[stage] = _shares([record[stage] for record in records])
@@ -102,7 +110,7 @@ def measure(study: Study) -> Finding:
     if (right := float(summary["before"]["original"].value)) < 0.9:
         finding.notes.append(
             f"Before the swap the model answers {right:.0%} of the questions rightly. A model that cannot"
-            f" find a {study.mark.noun} by its label has little binding to follow."
+            f" find a {context.mark.noun} by its label has little binding to follow."
         )
     if not summary["disjoint_after_if_none_before"]["binding"]:
         finding.notes.append(
@@ -121,7 +129,7 @@ def measure(study: Study) -> Finding:
     scale, two = [each.value for each in log_probs.values()], ("first", "second")
     finding.figures[""] = [
         [
-            Bars(
+            BarChart(
                 title,
                 "share of answers",
                 OUTCOMES,

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.context import ProbeContext, counted
 from scaffoldlang.probes.estimates import COSINE, Estimates, average, statistic
-from scaffoldlang.probes.finding import Finding
-from scaffoldlang.probes.lab import Lab
 from scaffoldlang.probes.panels import Matrix
-from scaffoldlang.probes.study import Study, counted
-from scaffoldlang.probes.view import View
+from scaffoldlang.probes.result import ProbeResult
+from scaffoldlang.probes.token_map import TokenMap
+from scaffoldlang.probes.tracer import Tracer
 
 Pair = tuple[int, int]
 _MOST_LABELS = 8
@@ -58,7 +58,7 @@ class Spaces:
         return statistic(np.eye(len(scenes)) if cells else [], scenes, formula, COSINE)
 
 
-def _states(lab: Lab, view: View, layers: range) -> Array:
+def _states(tracer: Tracer, view: TokenMap, layers: range) -> Array:
     """2 x partitions x width: the mean state of each partition's label, and of its objects."""
     groups = [[view.tokens_of(box)] if box else [] for box in view.label_boxes] + [[] for _ in view.labels]
     labelled = view.grid.tokens[view.label_patches(view.grid)]
@@ -71,19 +71,19 @@ def _states(lab: Lab, view: View, layers: range) -> Array:
             values = states.float().cpu().numpy()
             found.append([average(values[[token for own in group for token in own]], 0) for group in groups])
 
-    lab.read(view.prompt, end=view.end, states=keep)
+    tracer.read(view.prompt, end=view.end, states=keep)
     return average(found, 0).reshape(2, len(view.labels), -1)
 
 
-def measure(study: Study) -> Finding:
-    study.require_labels()
-    finding, samples = Finding(study.layers()), study.samples("rows", things=True)
-    labels = [anchor.label for anchor in study.anchors(study.compile(study.spec, samples[0]))]
+def measure(context: ProbeContext) -> ProbeResult:
+    context.require_labels()
+    finding, samples = ProbeResult(context.layers()), context.samples("rows", things=True)
+    labels = [anchor.label for anchor in context.anchors(context.compile(context.spec, samples[0]))]
     by_place, deals = [], []
     for sample in counted(samples, len(samples)):
-        deals.append(deal := study.random(sample).sample(range(len(labels)), len(labels)))
+        deals.append(deal := context.random(sample).sample(range(len(labels)), len(labels)))
         by_place.append(
-            _states(study.lab, study.relabelled(sample, [labels[at] for at in deal]), finding.layers)
+            _states(context.tracer, context.relabelled(sample, [labels[at] for at in deal]), finding.layers)
         )
     # A label and its objects share a place. In a small sample that would not average out, so it is taken off.
     centred = np.array(by_place) - average(by_place, 0)

@@ -6,11 +6,11 @@ import numpy as np
 
 from scaffoldlang.backends.hf.patches import Tokens
 from scaffoldlang.evaluation.statistics import Array
+from scaffoldlang.probes.context import ARMS, ProbeContext
 from scaffoldlang.probes.descriptions import Description, descriptions
 from scaffoldlang.probes.estimates import COSINE, SHARE, average, by_step, contrast, means
-from scaffoldlang.probes.finding import Finding
 from scaffoldlang.probes.panels import Heat, Matrix, Panel
-from scaffoldlang.probes.study import ARMS, Study
+from scaffoldlang.probes.result import ProbeResult
 
 _OBJECTS_SHOWN = 4
 
@@ -45,13 +45,13 @@ def _heat_maps(arm: str, told: Description, weights: Array) -> list[Heat]:
     return maps
 
 
-def measure(study: Study) -> Finding:
-    finding = Finding(study.layers(1 / 2))
+def measure(context: ProbeContext) -> ProbeResult:
+    finding = ProbeResult(context.layers(1 / 2))
     paths: dict[str, list[Array]] = {arm: [] for arm in ARMS}
     own: dict[str, list[Array]] = {arm: [] for arm in ARMS}
     maps: dict[str, list[Heat]] = {arm: [] for arm in ARMS}
-    for arm, told in descriptions(study, finding):
-        weights, homes = told.attention(study.lab, finding.layers), told.view.homes
+    for arm, told in descriptions(context, finding):
+        weights, homes = told.attention(context.tracer, finding.layers), told.view.homes
         paths[arm].append(path := shares(weights, told.view.partitions))
         own[arm].append(
             average([path[name - told.start, homes[thing]].mean() for thing, name in told.things.items()])
@@ -59,10 +59,10 @@ def measure(study: Study) -> Finding:
         maps[arm] = max(maps[arm], _heat_maps(arm, told, weights), key=len)
     finding.summary["progression"] = contrast({arm: [*map(progression, paths[arm])] for arm in ARMS}, COSINE)
     finding.summary["share_on_named_objects_partition"] = contrast(own, SHARE)
-    names, steps = study.names(told.view), means({arm: by_step(paths[arm]) for arm in ARMS}, SHARE)
+    names, steps = context.names(told.view), means({arm: by_step(paths[arm]) for arm in ARMS}, SHARE)
     heat = {each.title: each.values for arm in ARMS for each in maps[arm]}
     finding.detail |= {"partitions": names, "by_step": steps, "heat_maps": heat}
-    scale, axes = [each.value for each in steps.values()], ("token of the reply", study.mark.noun)
+    scale, axes = [each.value for each in steps.values()], ("token of the reply", context.mark.noun)
     rows: list[list[Panel]] = [
         [
             Matrix(

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.message import Usage
 from scaffoldlang.evaluation.run.ablation import Ablation, ablate
 from scaffoldlang.evaluation.run.grading import CALL_FAILED, NO_VERDICT, NOT_ASKED
@@ -31,13 +31,13 @@ class Spent:
     usage: Usage = Usage()
 
     @classmethod
-    def of(cls, model: Caller | None, judge: Caller | None) -> "Spent":
-        callers = [caller for caller in (model, judge) if caller]
+    def of(cls, model: Client | None, judge: Client | None) -> "Spent":
+        clients = [client for client in (model, judge) if client]
         return cls(
-            calls=sum(caller.calls for caller in callers),
+            calls=sum(client.calls for client in clients),
             judge_calls=judge.calls if judge else 0,
-            cache_hits=sum(caller.hits for caller in callers),
-            usage=sum((caller.usage for caller in callers), Usage()),
+            cache_hits=sum(client.hits for client in clients),
+            usage=sum((client.usage for client in clients), Usage()),
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from scaffoldlang.conversation.budget import BudgetSpentError
+from scaffoldlang.client.budget import BudgetSpentError
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.data.dataset import Dataset
 from scaffoldlang.evaluation.item import Item

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from scaffoldlang.conversation.budget import Budget
+from scaffoldlang.client.budget import Budget
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.evaluation.run.folder import ELSEWHERE, RunFolder, read_versioned

@@ -9,9 +9,9 @@ from typing import Any
 
 from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.registry import Model
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.budget import BudgetSpentError
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.budget import BudgetSpentError
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.progress import progress
@@ -21,7 +21,7 @@ from scaffoldlang.evaluation.run.folder import CACHE
 from scaffoldlang.evaluation.run.manifest import ModelEntry
 from scaffoldlang.evaluation.run.sampling import shuffled
 from scaffoldlang.evaluation.run.scoring import Scoring
-from scaffoldlang.evaluation.run.study import Study, caller_for
+from scaffoldlang.evaluation.run.study import Study, client_for
 from scaffoldlang.evaluation.workers import spread
 from scaffoldlang.experiment.options import Location, Options, check_whole
 from scaffoldlang.report.pictures import Studio
@@ -90,13 +90,13 @@ def search(
             SearchFolder.open(path, testing(PLAIN).manifest, terms, given.same_functions)
         )
 
-        def caller(of: Backend, entry: ModelEntry, own_cache: str) -> Caller:
-            made = caller_for(of, entry, folder.test.path / own_cache, given.cache, given.concurrency)
+        def client(of: Backend, entry: ModelEntry, own_cache: str) -> Client:
+            made = client_for(of, entry, folder.test.path / own_cache, given.cache, given.concurrency)
             made.budget = folder.ledger
             return made
 
-        asking, judge = caller(whole.model, whole.model_entry, CACHE), whole.task_entry.judge
-        grading = caller(judging, judge, f"{CACHE}/judge") if judging and judge else None
+        asking, judge = client(whole.model, whole.model_entry, CACHE), whole.task_entry.judge
+        grading = client(judging, judge, f"{CACHE}/judge") if judging and judge else None
         with progress(budget, "call") as advance:
             track = Track(dataset.task, asking, grading, seed, advance)
             if "finish" not in folder.rounds:
@@ -154,7 +154,7 @@ def _test(study: Study, scoring: Scoring, track: Track) -> bool:
     """An ordinary run on the held-out items. False if the budget ended it."""
     folder, judge = scoring.folder, track.judge
 
-    async def judge_all(judge: Caller) -> None:
+    async def judge_all(judge: Client) -> None:
         async with judge:
             await scoring.grader.ask_judge(
                 judge,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from scaffoldlang.conversation.cache import call_key
+from scaffoldlang.client.cache import call_key
 from scaffoldlang.core.errors import InputError, SpecError
 from scaffoldlang.core.picture import read_picture
 from scaffoldlang.core.profile import Profile

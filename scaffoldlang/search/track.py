@@ -5,9 +5,9 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, cast
 
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.cache import call_key
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.cache import call_key
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.message import Reply, Request
 from scaffoldlang.evaluation.data.dataset import Dataset
@@ -38,8 +38,8 @@ class Track:
     """`model` and `judge` draw on one budget."""
 
     task: Task
-    model: Caller
-    judge: Caller | None
+    model: Client
+    judge: Client | None
     seed: int
     advance: Callable[[int], object]
 
@@ -106,7 +106,7 @@ class Track:
         async def one(at: int) -> None:
             item, response = answers[at]
             settled = self.task.settle(item, response)
-            _, grades[at] = await judge_and_grade(self.task, item, settled, cast("Caller", watched))
+            _, grades[at] = await judge_and_grade(self.task, item, settled, cast("Client", watched))
 
         async def judge_all() -> None:
             async with judge:
@@ -127,9 +127,9 @@ class _AllBut:
 class _Watched:
     """Notes what a judge is asked, second tries included."""
 
-    def __init__(self, judge: Caller) -> None:
+    def __init__(self, judge: Client) -> None:
         self._judge, self.asked = judge, set[str]()
 
-    async def complete(self, request: Request, repeat: int = 0) -> Reply:
-        self.asked.add(call_key({}, request, repeat)[:16])
-        return await self._judge.complete(request, repeat)
+    async def complete(self, request: Request) -> Reply:
+        self.asked.add(call_key({}, request)[:16])
+        return await self._judge.complete(request)

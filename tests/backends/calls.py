@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from scaffoldlang.backends.registry import model
-from scaffoldlang.conversation import retry
-from scaffoldlang.conversation.caller import Caller
-from scaffoldlang.core.message import Message
+from scaffoldlang.client import retry
+from scaffoldlang.client.client import Client
+from scaffoldlang.core.message import Message, Request
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -23,8 +23,8 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
 
 
-def request(*parts):
-    return (Message("user", parts or ("Hello",)),)
+def request(*parts, **fields):
+    return Request((Message("user", parts or ("Hello",)),), **fields)
 
 
 def served(server, name="test", **settings):
@@ -33,22 +33,22 @@ def served(server, name="test", **settings):
 
 def call(source, *parts, repeat=0, **options):
     async def once():
-        async with Caller(source, **options) as caller:
-            return await caller.complete(request(*parts), repeat)
+        async with Client(source, **options) as client:
+            return await client.complete(request(*parts, repeat=repeat))
 
     return asyncio.run(once())
 
 
-def call_all(caller, texts):
+def call_all(client, texts):
     """Each text's reply."""
     replies = {}
 
     async def one(text):
-        replies[text] = await caller.complete(request(text))
+        replies[text] = await client.complete(request(text))
 
     async def every():
-        async with caller:
-            await caller.each(one, texts)
+        async with client:
+            await client.each(one, texts)
 
     asyncio.run(every())
     return replies

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from scaffoldlang.backends.registry import model
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.picture import read_picture
 from tests.backends.calls import EXAMPLES, call, call_all, isolated  # noqa: F401
@@ -64,8 +64,8 @@ def test_a_plain_function_runs_alone_unless_told_otherwise():
         lock.release()
         return "a"
 
-    assert len(call_all(Caller(alone), "abcdefgh")) == 8
-    together = call_all(Caller(lambda _: str(barrier.wait()), concurrency=40), map(str, range(40)))
+    assert len(call_all(Client(alone), "abcdefgh")) == 8
+    together = call_all(Client(lambda _: str(barrier.wait()), concurrency=40), map(str, range(40)))
     assert len({reply.text for reply in together.values()}) == 40
 
 

@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from scaffoldlang.backends.registry import model
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.message import Reply, Usage
 from tests.backends.calls import call, call_all, isolated, served  # noqa: F401
@@ -60,7 +60,7 @@ def test_a_failed_connection_names_the_server():
 
 def test_a_server_that_stays_down_stops_the_run():
     with Server(error(500)) as server, pytest.raises(ScaffoldError, match="20 calls in a row failed"):
-        call_all(Caller(served(server, max_retries=0)), map(str, range(1000)))
+        call_all(Client(served(server, max_retries=0)), map(str, range(1000)))
     assert len(server.requests) < 40
 
 
@@ -102,7 +102,7 @@ FATAL = [
 @pytest.mark.parametrize(("fault", "message"), FATAL)
 def test_faults_that_no_call_survives_stop_at_once(fault, message):
     with Server(fault) as server, pytest.raises(ScaffoldError, match=message):
-        call_all(Caller(served(server, seed=1), concurrency=1), "abcdef")
+        call_all(Client(served(server, seed=1), concurrency=1), "abcdef")
     assert len(server.requests) == 1
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 from scaffoldlang.cli.main import main
 from tests.backends.calls import EXAMPLES, isolated  # noqa: F401
 from tests.backends.server import Server, error, pictures, say
-from tests.conversation.transformers_serve import transformers_serve, without_splitting
+from tests.client.transformers_serve import transformers_serve, without_splitting
 
 CAT, COFFEE = EXAMPLES / "cat.jpg", EXAMPLES / "coffee.jpg"
 POINT = ["--set", "answer.type=point"]

@@ -17,15 +17,15 @@ def backend(tiny):  # noqa: F811
 
 
 @pytest.fixture
-def study(backend):
+def context(backend):
     import torch
 
     from scaffoldlang.compiler.spec import load
-    from scaffoldlang.probes.options import Options
-    from scaffoldlang.probes.study import Study
+    from scaffoldlang.probes.context import ProbeContext
+    from scaffoldlang.probes.options import ProbeOptions
 
     def make(family="qwen2_5_vl", spec="grounding_rows", **options):
-        return Study(backend(family), load(spec), Options(**{"n": 2, "objects": 5, **options}))
+        return ProbeContext(backend(family), load(spec), ProbeOptions(**{"n": 2, "objects": 5, **options}))
 
     with torch.inference_mode():
         yield make

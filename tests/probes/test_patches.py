@@ -18,13 +18,13 @@ import torch
 
 from scaffoldlang.backends.hf.backend import HFBackend
 from scaffoldlang.backends.hf.patches import PatchGrid
-from scaffoldlang.probes.lab import Lab
+from scaffoldlang.probes.tracer import Tracer
 
 pytestmark = pytest.mark.model
 
 
-def features(lab, image):
-    (found,) = lab.prompt((Message("user", (Picture(image), "?")),)).features.values()
+def features(tracer, image):
+    (found,) = tracer.prompt((Message("user", (Picture(image), "?")),)).features.values()
     return found[0]
 
 
@@ -33,9 +33,9 @@ def assert_names_what_changes(backend, size, trials=4):
     for name, module in backend.checkpoint.model.named_modules():
         if name.endswith(("attn.proj", "attn.out_proj")):
             module.forward = torch.zeros_like
-    lab, rng = Lab(backend.checkpoint), np.random.default_rng(0)
-    grids, image = lab.grids(size), Image.new("RGB", size, "grey")
-    before = features(lab, image)
+    tracer, rng = Tracer(backend.checkpoint), np.random.default_rng(0)
+    grids, image = tracer.grids(size), Image.new("RGB", size, "grey")
+    before = features(tracer, image)
     assert sorted(token for grid in grids for token in grid.tokens.flat) == list(range(len(before)))
     area, (rows, cols) = grids[0].area, grids[0].tokens.shape
     for _ in range(trials):
@@ -45,7 +45,7 @@ def assert_names_what_changes(backend, size, trials=4):
         box = Box(area.x0 + x0 * across, area.y0 + y0 * down, area.x0 + x1 * across, area.y0 + y1 * down)
         repainted = image.copy()
         repainted.paste("red", box.pixels())
-        changed = np.flatnonzero((features(lab, repainted) != before).any(-1))
+        changed = np.flatnonzero((features(tracer, repainted) != before).any(-1))
         assert changed.tolist() == sorted(t for grid in grids for t in grid.tokens[grid.covered(box)])
     return grids
 

@@ -9,44 +9,46 @@ from tests.probes.helpers import FAMILIES
 import torch
 
 from scaffoldlang.probes import heads, swap
-from scaffoldlang.probes.finding import Finding
 from scaffoldlang.probes.patching import moves, patched, trials
+from scaffoldlang.probes.result import ProbeResult
 
 pytestmark = pytest.mark.model
 EVERY_TOKEN = [[token] for token in range(3, 250, 8)]
 
 
-def views(study):
-    trial = next(trials(study, Finding(range(0))))
+def views(context):
+    trial = next(trials(context, ProbeResult(range(0))))
     return trial, *(
-        study.relabelled(side.sample, side.labels, "What?") for side in (trial.source, trial.host)
+        context.relabelled(side.sample, side.labels, "What?") for side in (trial.source, trial.host)
     )
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_patching_with_itself_and_with_everything(study, family):
-    study = study(family)
-    lab, (trial, source, host) = study.lab, views(study)
+def test_patching_with_itself_and_with_everything(context, family):
+    context = context(family)
+    tracer, (trial, source, host) = context.tracer, views(context)
 
     def scores(view, tree=None):
-        return lab.log_probs(view.prompt, EVERY_TOKEN, tree)
+        return tracer.log_probs(view.prompt, EVERY_TOKEN, tree)
 
     own = moves(host, host, trial.host.things, trial.host.things, pad=1)
     assert len(own[0]) > 2
-    torch.testing.assert_close(scores(host, patched(lab, host, host, *own)), scores(host), atol=2e-3, rtol=0)
-    whole = patched(lab, source, host, source.picture_tokens, host.picture_tokens)
+    torch.testing.assert_close(
+        scores(host, patched(tracer, host, host, *own)), scores(host), atol=2e-3, rtol=0
+    )
+    whole = patched(tracer, source, host, source.picture_tokens, host.picture_tokens)
     torch.testing.assert_close(scores(host, whole), scores(source), atol=2e-3, rtol=0)
-    assert lab.generate([host.prompt], whole) == lab.generate([source.prompt])
-    for other in (scores(source), scores(host, trial.patch(study, host))):
+    assert tracer.generate([host.prompt], whole) == tracer.generate([source.prompt])
+    for other in (scores(source), scores(host, trial.patch(context, host))):
         assert (other - scores(host)).abs().max() > 0.02
 
 
 @pytest.mark.parametrize("spec", ["grounding_rows", "grounding_grid"])
-def test_a_swap_crosses_two_objects_and_spares_labels_and_the_rest(study, spec):
-    study = study(spec=spec, n=6)
-    study.backend.checkpoint.image_settings["size"] = {"shortest_edge": 3136, "longest_edge": 200_000}
-    for trial in trials(study, Finding(range(0))):
-        source, host = (study.relabelled(side.sample, side.labels) for side in (trial.source, trial.host))
+def test_a_swap_crosses_two_objects_and_spares_labels_and_the_rest(context, spec):
+    context = context(spec=spec, n=6)
+    context.backend.checkpoint.image_settings["size"] = {"shortest_edge": 3136, "longest_edge": 200_000}
+    for trial in trials(context, ProbeResult(range(0))):
+        source, host = (context.relabelled(side.sample, side.labels) for side in (trial.source, trial.host))
         assert host.grid.tokens.shape == (12, 11)
         taken, given = moves(source, host, trial.source.things, trial.host.things[::-1], pad=1)
         for view, side, tokens in ((source, trial.source, taken), (host, trial.host, given)):
@@ -65,18 +67,18 @@ def test_a_swap_crosses_two_objects_and_spares_labels_and_the_rest(study, spec):
 
 
 @pytest.mark.parametrize("follows", ["binding", "position"])
-def test_swap_tells_the_two_kinds_of_model_apart(study, monkeypatch, follows):
+def test_swap_tells_the_two_kinds_of_model_apart(context, monkeypatch, follows):
     """The replies come from a reader that knows which of the source's tokens now stand where."""
-    study, seen, swaps = study(n=3), {}, {}
-    relabelled = study.relabelled
+    context, seen, swaps = context(n=3), {}, {}
+    relabelled = context.relabelled
 
     def remember(sample, labels, question=""):
         view = relabelled(sample, labels, question)
         seen[view.prompt] = view, question
         return view
 
-    def note(lab, source, host, taken, given):
-        tree = patched(lab, source, host, taken, given)
+    def note(tracer, source, host, taken, given):
+        tree = patched(tracer, source, host, taken, given)
         swaps[tree] = source, dict(zip(given, taken, strict=True))
         return tree
 
@@ -94,12 +96,14 @@ def test_swap_tells_the_two_kinds_of_model_apart(study, monkeypatch, follows):
                 return name.title()
         return "None."
 
-    monkeypatch.setattr(study, "relabelled", remember)
+    monkeypatch.setattr(context, "relabelled", remember)
     monkeypatch.setattr("scaffoldlang.probes.patching.patched", note)
     monkeypatch.setattr(
-        study.lab, "generate", lambda asked, tree, _: [study.lab.encode(read(p, tree)) for p in asked]
+        context.tracer,
+        "generate",
+        lambda asked, tree, _: [context.tracer.encode(read(p, tree)) for p in asked],
     )
-    summary = swap.measure(study).summary
+    summary = swap.measure(context).summary
     assert summary["before"]["original"].value == summary["after_if_right_before"][follows].value == 1
     assert summary["disjoint_after_if_none_before"]["binding"].value == (follows == "binding")
 
@@ -109,13 +113,14 @@ def test_a_reply_that_names_both_counts_for_neither():
     assert swap.outcome("It is coloured blue.", {"binding": "red", "position": "blue"}) == "position"
 
 
-def test_the_last_layers_logit_difference_is_the_models(study):
-    study = study()
-    lab, (_, _, host) = study.lab, views(study)
+def test_the_last_layers_logit_difference_is_the_models(context):
+    context = context()
+    tracer, (_, _, host) = context.tracer, views(context)
     places = host.picture_tokens, np.setdiff1d(range(len(host.prompt.ids) + 1), host.picture_tokens)[:-1]
-    differences, looks = heads.watch(lab, host.prompt, lab.tree, ("1", "2"), places)
+    differences, looks = heads.watch(tracer, host.prompt, tracer.tree, ("1", "2"), places)
     gaps = [
-        np.diff(lab.log_probs(host.prompt, [lab.encode(f"{s}2"), lab.encode(f"{s}1")]))[0] for s in ("", " ")
+        np.diff(tracer.log_probs(host.prompt, [tracer.encode(f"{s}2"), tracer.encode(f"{s}1")]))[0]
+        for s in ("", " ")
     ]
     assert min(abs(differences[-1] - gap) for gap in gaps) < 2e-3
     assert looks.shape == (2, 3, 4)

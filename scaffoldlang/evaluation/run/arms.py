@@ -9,7 +9,6 @@ from typing import Any, Protocol, Self
 from scaffoldlang.compiler.compiled import Turn
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
-from scaffoldlang.conversation.vote import Vote
 from scaffoldlang.core.errors import InputError, SpecError
 from scaffoldlang.core.message import Reply, Request
 from scaffoldlang.core.picture import Picture
@@ -17,6 +16,7 @@ from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.scene import Scene
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.marks.regions import Region
+from scaffoldlang.strategies.vote import Vote
 
 MAX_ARMS = 2000
 

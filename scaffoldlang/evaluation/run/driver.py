@@ -9,7 +9,7 @@ from itertools import groupby, islice, product
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from scaffoldlang.backends.base import Backend
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.cluster import Parcel
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.picture import ImageSource, Picture, read_picture
@@ -41,12 +41,12 @@ class Spread(Backend):
 
     @abstractmethod
     async def work_through(
-        self, caller: Caller, jobs: Iterator[Job], keep: Callable[[Record], object], seed: int
+        self, client: Client, jobs: Iterator[Job], keep: Callable[[Record], object], seed: int
     ) -> None: ...
 
 
 async def evaluate(
-    caller: Caller,
+    client: Client,
     arms: Sequence[Arm],
     items: Iterable[Item],
     plan: Mapping[str, Placement],
@@ -56,7 +56,7 @@ async def evaluate(
     repeats: int = 1,
     done: Container[Key] = (),
 ) -> None:
-    """Hands `keep` a record of each item in each arm and repeat, as it ends. `caller` must be open.
+    """Hands `keep` a record of each item in each arm and repeat, as it ends. `client` must be open.
 
     Items that `plan` has a problem with are skipped, and so are the records that are `done`. Neighbouring
     items with the same pictures decode them once and go to each arm together, for the model's prefix cache.
@@ -71,15 +71,15 @@ async def evaluate(
                     if (key := (item.id, arm.name, repeat, plan[item.id].input)) not in done:
                         yield Job(key, arm, item, shared, plan[item.id].enlarge)
 
-    through = caller.backend.work_through if isinstance(caller.backend, Spread) else work_through
-    await through(caller, work(), keep, seed)
+    through = client.backend.work_through if isinstance(client.backend, Spread) else work_through
+    await through(client, work(), keep, seed)
 
 
 async def work_through(
-    caller: Caller, jobs: Iterable[Job], keep: Callable[[Record], object], seed: int
+    client: Client, jobs: Iterable[Job], keep: Callable[[Record], object], seed: int
 ) -> None:
     def start(job: Job) -> Conversation:
-        out = job.arm.start(job.item, job.pictures.read(), seed, caller.profile, job.enlarge)
+        out = job.arm.start(job.item, job.pictures.read(), seed, client.profile, job.enlarge)
         out.request  # noqa: B018 (draws here, where a fault is this item's alone)
         return out
 
@@ -90,9 +90,9 @@ async def work_through(
         except InputError as error:
             keep(Record(*key, "failed", detail=why_not(arm, error)))
         else:
-            keep(Record.of(key, await caller.converse(cast("Compiled", out), key[2])))
+            keep(Record.of(key, await client.converse(cast("Compiled", out), key[2])))
 
-    await caller.each(answer, jobs)
+    await client.each(answer, jobs)
 
 
 class _Shared:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from scaffoldlang.conversation.cache import call_key
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.cache import call_key
+from scaffoldlang.client.client import Client
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.run.plan import Placement
 from scaffoldlang.evaluation.run.record import Key, Record
@@ -80,7 +80,7 @@ class Grader:
                     yield key, item, response
 
     async def ask_judge(
-        self, judge: Caller, items: Iterable[tuple[Item, Placement]], keep: Callable[[str, str], object]
+        self, judge: Client, items: Iterable[tuple[Item, Placement]], keep: Callable[[str, str], object]
     ) -> None:
         """Hands `keep` each missing verdict with its key. `judge` must be open."""
 

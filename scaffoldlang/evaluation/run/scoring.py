@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scaffoldlang.backends.base import Backend
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.cache import CacheSetting
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.cache import CacheSetting
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.progress import progress
 from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.run.folder import RunFolder
@@ -36,21 +36,21 @@ class Scoring:
             (judge.identity or {"function": judge.fingerprint}) if judge else None,
         )
 
-    def ask_judge(self, judge: Backend, cache: CacheSetting, concurrency: int | None = None) -> Caller:
-        """Adds the verdicts that the folder lacks. The caller that is returned has counted the calls."""
-        caller, grader = Caller(judge, cache=cache, concurrency=concurrency), self.grader
+    def ask_judge(self, judge: Backend, cache: CacheSetting, concurrency: int | None = None) -> Client:
+        """Adds the verdicts that the folder lacks. The client that is returned has counted the calls."""
+        client, grader = Client(judge, cache=cache, concurrency=concurrency), self.grader
 
         async def judge_all(advance: Callable[[int], object]) -> None:
             def keep(key: str, verdict: str) -> None:
                 self.folder.verdicts.append({"key": key, "value": verdict})
                 advance(1)
 
-            async with caller:
-                await grader.ask_judge(caller, self.folder.items(), keep)
+            async with client:
+                await grader.ask_judge(client, self.folder.items(), keep)
 
         with progress(sum(1 for _ in grader.unjudged(self.folder.items())), "verdict") as advance:
             run_blocking(judge_all(advance))
-        return caller
+        return client
 
 
 def stored_task(manifest: Manifest, score: Callable[..., float] | None) -> Task:

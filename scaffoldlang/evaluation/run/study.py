@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scaffoldlang.backends.base import Backend
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.cache import CacheSetting, CallCache
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.cache import CacheSetting, CallCache
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.progress import progress
 from scaffoldlang.core.version import __version__
@@ -89,25 +89,25 @@ class Study:
 
     def ask(
         self, folder: RunFolder, plan: Mapping[str, Placement], cache: CacheSetting, concurrency: int | None
-    ) -> Caller:
-        """Adds the records that the folder lacks. The caller that is returned has counted the calls."""
-        caller = caller_for(self.model, self.model_entry, folder.path / CACHE, cache, concurrency)
+    ) -> Client:
+        """Adds the records that the folder lacks. The client that is returned has counted the calls."""
+        client = client_for(self.model, self.model_entry, folder.path / CACHE, cache, concurrency)
 
         async def ask_all(advance: Callable[[int], object]) -> None:
             def keep(record: Record) -> None:
                 folder.records.append(record.to_json())
                 advance(1)
 
-            async with caller:
+            async with client:
                 items = by_picture(self.dataset)
                 await evaluate(
-                    caller, self.arms, items, plan, keep, seed=self.seed, repeats=self.repeats, done=folder
+                    client, self.arms, items, plan, keep, seed=self.seed, repeats=self.repeats, done=folder
                 )
 
         if missing := sum(self._missing(folder, plan)):
             with progress(missing, "reply") as advance:
                 run_blocking(ask_all(advance))
-        return caller
+        return client
 
     def cost(self, folder: RunFolder | None) -> Cost:
         plan = self.plan(folder, save=False)
@@ -136,10 +136,10 @@ class Study:
         ]
 
 
-def caller_for(
+def client_for(
     model: Backend, entry: ModelEntry, own_cache: Path, cache: CacheSetting, concurrency: int | None
-) -> Caller:
+) -> Client:
     """Replies that may not go to the shared cache go to the run's own, so that a kill loses none."""
     own_cache /= entry.fingerprint or ""
     shared = cache if CallCache.open(cache) else own_cache
-    return Caller(model, cache=shared, private_cache=own_cache, concurrency=concurrency)
+    return Client(model, cache=shared, private_cache=own_cache, concurrency=concurrency)

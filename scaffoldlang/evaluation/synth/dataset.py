@@ -14,7 +14,7 @@ from scaffoldlang.core.errors import InputError, suggest
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.geometry import Size, tidy
 from scaffoldlang.core.progress import progress
-from scaffoldlang.evaluation.synth.kinds import KINDS, Item, Plan, reading_order
+from scaffoldlang.evaluation.synth.kinds import KINDS, Plan, Puzzle, reading_order
 from scaffoldlang.evaluation.synth.shapes import Figure, paint
 from scaffoldlang.evaluation.synth.slots import MIN_PITCH, lay_out
 
@@ -56,7 +56,7 @@ class Synthetic:
         self.levels = usual.levels if objects is None else (objects,)
         self._lattice = lay_out(self.size, max(self.levels), patch, usual.pitch)
 
-    def item(self, index: int) -> Item:
+    def item(self, index: int) -> Puzzle:
         plan = Plan(f"{self.kind} {self.seed}", index, self.size, self._lattice, self.levels)
         return KINDS[self.kind].make(plan)
 
@@ -65,7 +65,7 @@ class Synthetic:
         item = self.item(index)
         return self._record(index, item, [paint(frame, self.size) for frame in item.frames])
 
-    def _record(self, index: int, item: Item, images: Sequence[str | Image.Image]) -> dict[str, Any]:
+    def _record(self, index: int, item: Puzzle, images: Sequence[str | Image.Image]) -> dict[str, Any]:
         return {
             "id": f"{self.kind}-{index:05}",
             **dict(zip(("image", "image_2"), images, strict=False)),
@@ -83,7 +83,7 @@ class Synthetic:
             if os.path.lexists(path) and not path.is_dir():
                 raise InputError(f"{path} is not a folder; name another with -o")
 
-        def pictures(index: int, item: Item) -> dict[str, Sequence[Figure]]:
+        def pictures(index: int, item: Puzzle) -> dict[str, Sequence[Figure]]:
             names = (f"images/{self.kind}-{index:05}{suffix}.png" for suffix in ("", "-2"))
             return dict(zip(names, item.frames, strict=False))
 

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 from scaffoldlang.core.geometry import Box, Size, tidy
 from scaffoldlang.evaluation.synth.shapes import COLORS, LOOKS, SHAPES, Figure, Look
-from scaffoldlang.evaluation.synth.slots import BANDS, Lattice, Slot
+from scaffoldlang.evaluation.synth.slots import BANDS, Slot, SlotGrid
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 
 @dataclass(frozen=True)
-class Item:
+class Puzzle:
     question: str
     answer: Any
     frames: Sequence[Sequence[Figure]]
@@ -26,7 +26,7 @@ class Item:
 class Plan:
     """What one item is made from. All its randomness follows from `seed` and `index`."""
 
-    def __init__(self, seed: str, index: int, size: Size, lattice: Lattice, levels: Sequence[int]) -> None:
+    def __init__(self, seed: str, index: int, size: Size, lattice: SlotGrid, levels: Sequence[int]) -> None:
         self._seed, self._index = seed, index
         self.size, self.lattice, self.levels = size, lattice, levels
         self.objects = max(levels)
@@ -57,17 +57,17 @@ class Plan:
         return self.scatter([target], [slot]) + self.scatter(self.pick(others, self.objects - 1), rest)
 
 
-def scene(plan: Plan) -> Item:
+def scene(plan: Plan) -> Puzzle:
     count, _ = plan.deal(plan.levels, [None])
     figures = sorted(plan.scatter(plan.pick(LOOKS, count)), key=reading_order)
     question = (
         "Name every object in the picture by its colour and shape. "
         f"The possible colours are {', '.join(COLORS)}. The possible shapes are {', '.join(SHAPES)}."
     )
-    return Item(question, [str(figure.look) for figure in figures], [figures], {"task": "scene"})
+    return Puzzle(question, [str(figure.look) for figure in figures], [figures], {"task": "scene"})
 
 
-def rows(plan: Plan) -> Item:
+def rows(plan: Plan) -> Puzzle:
     color, row = plan.deal(list(COLORS), range(BANDS))
     rng, others = plan.rng, BANDS - 1
     bands = [row, *rng.sample([band for band in range(BANDS) if band != row], others)]
@@ -84,27 +84,29 @@ def rows(plan: Plan) -> Item:
     thing = shapes[0] if crowded else "object"
     place = f"the {('first', 'second', 'third', 'fourth')[row]} row from the top"
     question = f"The picture has four rows of equal height. What colour is the {thing} in {place}?"
-    return Item(question, color, [figures], {"thing": thing, "row": row + 1, "place": place})
+    return Puzzle(question, color, [figures], {"thing": thing, "row": row + 1, "place": place})
 
 
-def counting(plan: Plan) -> Item:
+def counting(plan: Plan) -> Puzzle:
     count, shape = plan.deal(range(plan.objects // 2, plan.objects + 1), SHAPES)
     looks = plan.pick([look for look in LOOKS if look.shape == shape], count)
     looks += plan.pick([look for look in LOOKS if look.shape != shape], plan.objects - count)
-    return Item(f"How many {shape}s are in the picture?", count, [plan.scatter(looks)], {"thing": shape})
+    return Puzzle(f"How many {shape}s are in the picture?", count, [plan.scatter(looks)], {"thing": shape})
 
 
-def search(plan: Plan) -> Item:
+def search(plan: Plan) -> Puzzle:
     answer, count = plan.deal(["yes", "no"], plan.levels)
     target, other = _unlike_pair(plan.rng)
     # Each distractor shares the target's colour or its shape, so neither feature gives the answer alone.
     looks = plan.pick([Look(target.color, other.shape), Look(other.color, target.shape)], count)
     if answer == "yes":
         looks[-1] = target
-    return Item(f"Is there a {target} in the picture?", answer, [plan.scatter(looks)], {"thing": str(target)})
+    return Puzzle(
+        f"Is there a {target} in the picture?", answer, [plan.scatter(looks)], {"thing": str(target)}
+    )
 
 
-def spatial(plan: Plan) -> Item:
+def spatial(plan: Plan) -> Puzzle:
     choices = ["left", "right", "above", "below"]
     answer, _ = plan.deal(choices, [None])
     rng, slots = plan.rng, plan.lattice.slots()
@@ -124,10 +126,10 @@ def spatial(plan: Plan) -> Item:
     looks = plan.pick([look for look in LOOKS if look not in named], plan.objects - 2)
     figures += plan.scatter(looks, [slot for slot in slots if slot not in pair])
     question = f"Where is the {named[0]} in relation to the {named[1]}?"
-    return Item(question, "ABCD"[choices.index(answer)], [figures], {"choices": choices})
+    return Puzzle(question, "ABCD"[choices.index(answer)], [figures], {"choices": choices})
 
 
-def differences(plan: Plan) -> Item:
+def differences(plan: Plan) -> Puzzle:
     count, first = plan.deal(range(1, min(3, plan.objects) + 1), range(3))
     # Answers count within 50 px, so changes 100 px apart cannot be taken for each other.
     apart = min(100, min(plan.size) / 4)
@@ -144,22 +146,22 @@ def differences(plan: Plan) -> Item:
         changed.append(box)
     points = [tidy(box.center) for box in changed]
     question = "The second picture is a copy of the first with some changes. Where are the changes?"
-    return Item(question, points, [before, after], {"task": "spot_difference"})
+    return Puzzle(question, points, [before, after], {"task": "spot_difference"})
 
 
-def targets(plan: Plan) -> Item:
+def targets(plan: Plan) -> Puzzle:
     corner, target = plan.deal(range(2 * BANDS), LOOKS)
     figures = plan.hide(target, [look for look in LOOKS if look != target], corner)
     fields = {"task": "click", "thing": str(target)}
-    return Item(f"Click the {target}.", tidy(figures[0].box), [figures], fields)
+    return Puzzle(f"Click the {target}.", tidy(figures[0].box), [figures], fields)
 
 
-def attribute(plan: Plan) -> Item:
+def attribute(plan: Plan) -> Puzzle:
     color, corner = plan.deal(list(COLORS), range(2 * BANDS))
     shape = plan.rng.choice(SHAPES)
     others = [look for look in LOOKS if look.shape != shape]
     figures = plan.hide(Look(color, shape), others, corner)
-    return Item(f"What colour is the {shape}?", color, [figures], {"thing": shape})
+    return Puzzle(f"What colour is the {shape}?", color, [figures], {"thing": shape})
 
 
 def _unlike_pair(rng: Random) -> tuple[Look, Look]:
@@ -173,7 +175,7 @@ def reading_order(figure: Figure) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Kind:
-    make: Callable[[Plan], Item]
+    make: Callable[[Plan], Puzzle]
     summary: str
     levels: tuple[int, ...]
     """The numbers of objects in a picture, unless the user gives one."""

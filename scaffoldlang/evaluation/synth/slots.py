@@ -16,7 +16,7 @@ Slot = tuple[range, range]
 
 
 @dataclass(frozen=True)
-class Lattice:
+class SlotGrid:
     side: int
     """Of every object, in pixels."""
     columns: tuple[range, ...]
@@ -37,7 +37,7 @@ class Lattice:
         return Box(x, y, x + self.side, y + self.side)
 
 
-def lay_out(size: Size, objects: int, patch: int | None, pitch: float | None = None) -> Lattice:
+def lay_out(size: Size, objects: int, patch: int | None, pitch: float | None = None) -> SlotGrid:
     """Slots on the patches if `patch` is given; else at most `pitch` apart, and about half of them free."""
     if patch:
         lattice = _on_patches(size, patch)
@@ -68,7 +68,7 @@ def _quarters(size: Size) -> tuple[list[float], list[float]]:
     return [size[0] / 8, *xs[1:]], ys
 
 
-def _spread(size: Size, pitch: int) -> Lattice:
+def _spread(size: Size, pitch: int) -> SlotGrid:
     margin = _margin(pitch)
     side = pitch - 2 * margin - pitch // 12
 
@@ -79,10 +79,10 @@ def _spread(size: Size, pitch: int) -> Lattice:
 
     xs, ys = _quarters(size)
     columns = tuple(column for ends in pairwise(xs) for column in cut(*ends))
-    return Lattice(side, columns, tuple(cut(*ends) for ends in pairwise(ys)))
+    return SlotGrid(side, columns, tuple(cut(*ends) for ends in pairwise(ys)))
 
 
-def _on_patches(size: Size, patch: int) -> Lattice:
+def _on_patches(size: Size, patch: int) -> SlotGrid:
     margin = _margin(patch)
     side = patch - 2 * margin
 
@@ -92,4 +92,4 @@ def _on_patches(size: Size, patch: int) -> Lattice:
 
     xs, ys = _quarters(size)
     columns = tuple(column for ends in pairwise(xs) for column in cut(*ends))
-    return Lattice(side, columns, tuple(cut(*ends) for ends in pairwise(ys)))
+    return SlotGrid(side, columns, tuple(cut(*ends) for ends in pairwise(ys)))

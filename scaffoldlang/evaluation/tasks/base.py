@@ -103,6 +103,10 @@ class Task(ABC):
         grade = self.assess(item, self.settle(item, response), verdict)
         return {**grade, "categories": list(item.categories)} if item.categories else grade
 
+    def best_grade(self, item: Item) -> Grade:
+        """The grade of a perfect answer, which bounds what a missing one could add to the headline metric."""
+        return self.grade(item, Response("failed")) | {"score": 1.0}
+
     def count(self, grades: Sequence[Grade]) -> Counts:
         """Folds the grades of one cluster, each item once, into numbers that add up across clusters."""
         parts: dict[str, list[Grade]] = defaultdict(list)

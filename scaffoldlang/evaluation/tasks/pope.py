@@ -60,6 +60,9 @@ class Pope(Task):
         outcome = ("tp" if right else "fn") if item.truth == "yes" else ("tn" if right else "fp")
         return {"score": float(right), outcome: 1, "yes": int(response.ok and response.answer == "yes")}
 
+    def best_grade(self, item: Item) -> Grade:
+        return self.grade(item, Response("ok", item.truth))
+
     def tally(self, grades: Sequence[Grade]) -> Counts:
         return sums(grades, "tp", "fp", "tn", "fn", "yes")
 

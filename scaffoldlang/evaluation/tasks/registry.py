@@ -23,7 +23,7 @@ TASKS = {
     "mementos": "Mementos",
     "mme": "Mme",
     "pope": "Pope",
-    "scene": "Scene",
+    "scene": "SceneDescription",
     "spot_difference": "SpotDifference",
     "vsr": "Vsr",
     "vstar": "VStar",

@@ -24,7 +24,7 @@ _COUNTS = {
 _AROUND = re.compile(r"^.*:|^\s*(?:[-*\u2022]|\d+[.)])\s|\([^()]*\)(?=\W{0,40}$)")
 
 
-class Scene(Task):
+class SceneDescription(Task):
     headline = "f1"
 
     def items(self, row: Row) -> Iterator[Item]:
@@ -44,6 +44,9 @@ class Scene(Task):
             "accuracy": ratio(counts["tp"], sum(counts.values())),
             **counts,
         }
+
+    def best_grade(self, item: Item) -> Grade:
+        return self.grade(item, Response("ok", item.truth))
 
     def tally(self, grades: Sequence[Grade]) -> Counts:
         return sums(grades, *_METRICS, "tp", "fp", "fn")

@@ -41,6 +41,9 @@ class SpotDifference(Task):
         scores = retrieval(found, len(points) - found, len(item.truth) - found)
         return {"score": scores["f1"], "accuracy": scores.pop("recall"), **scores}
 
+    def best_grade(self, item: Item) -> Grade:
+        return self.grade(item, Response("ok", item.truth))
+
     def tally(self, grades: Sequence[Grade]) -> Counts:
         return sums(grades, *_METRICS)
 

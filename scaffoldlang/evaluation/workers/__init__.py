@@ -1,7 +1,7 @@
 """A model on every node or GPU of a Ray cluster.
 
 Workers run the driver: they decode, draw, call their model and read its reply. Each call is first put to
-the one Caller, in the user's process, so there is one cache, one budget and one writer of records.
+the one Client, in the user's process, so there is one cache, one budget and one writer of records.
 """
 
 from collections.abc import Iterator

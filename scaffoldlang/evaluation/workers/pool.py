@@ -16,7 +16,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from scaffoldlang.backends.base import Backend, TransientError
 from scaffoldlang.backends.openai_chat import OpenAIBackend
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.cluster import MOST_LOSSES, gist
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.message import Reply, Request
@@ -33,7 +33,7 @@ _PATIENCE_SECONDS = 60
 
 _log = logging.getLogger(__name__)
 _asking = ContextVar[tuple[Any, str]]("asking")
-"""The worker and the ticket of the request that this task is putting to the Caller."""
+"""The worker and the ticket of the request that this task is putting to the Client."""
 
 
 class Pool(Spread):
@@ -82,7 +82,7 @@ class Pool(Spread):
         return reply
 
     async def work_through(
-        self, caller: Caller, jobs: Iterator[Job], keep: Callable[[Record], object], seed: int
+        self, client: Client, jobs: Iterator[Job], keep: Callable[[Record], object], seed: int
     ) -> None:
         """Each worker takes a batch whenever it has room. What a dead one left undone goes to the next."""
         size = max(_LEAST_BATCH, self._each)
@@ -104,7 +104,7 @@ class Pool(Spread):
                     continue
                 busy += 1
                 try:
-                    left = await _ask(worker, caller, batch, keep, seed, errors, losses)
+                    left = await _ask(worker, client, batch, keep, seed, errors, losses)
                 finally:
                     busy -= 1
                 if left and not errors:
@@ -154,7 +154,7 @@ def placement(nodes: Sequence[Mapping[str, float]], local: bool) -> tuple[int, d
 
 async def _ask(
     worker: Any,
-    caller: Caller,
+    client: Client,
     batch: Sequence[Job],
     keep: Callable[[Record], object],
     seed: int,
@@ -169,7 +169,7 @@ async def _ask(
         reply = None
         _asking.set((worker, wanted.ticket))
         try:
-            reply = None if errors else await caller.complete(wanted.outline, wanted.repeat)
+            reply = None if errors else await client.complete(wanted.outline)
         except Exception as error:  # noqa: BLE001
             errors.append(error)
         worker.settle.options(max_task_retries=-1).remote(wanted.ticket, reply)

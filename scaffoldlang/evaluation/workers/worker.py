@@ -4,12 +4,12 @@ import asyncio
 import pickle
 import uuid
 from collections.abc import AsyncIterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from scaffoldlang.backends.base import Backend
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.cluster import check_version
 from scaffoldlang.core.message import Message, Reply, Request
 from scaffoldlang.core.picture import Picture
@@ -29,7 +29,6 @@ class Wanted(NamedTuple):
     ticket: str
     outline: Request
     """With digests in place of pictures, which is all that the cache looks at."""
-    repeat: int
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class _Digest:
 
 
 class StoppedError(Exception):
-    """The Caller refused a request, and knows why."""
+    """The Client refused a request, and knows why."""
 
 
 class Worker:
@@ -78,21 +77,21 @@ class Worker:
             future.set_result(reply)
 
 
-class _Relay(Caller):
-    """Leaves every request to the Caller in the user's process."""
+class _Relay(Client):
+    """Leaves every request to the Client in the user's process."""
 
     def __init__(self, worker: Worker, events: asyncio.Queue[Wanted | Record | None]) -> None:
         super().__init__(worker.model, cache=False, concurrency=worker.concurrency)
         self._worker, self._events = worker, events
 
-    async def complete(self, request: Request, repeat: int = 0) -> Reply:
+    async def complete(self, request: Request) -> Reply:
         worker, ticket = self._worker, uuid.uuid4().hex
         outline = await asyncio.to_thread(_outline, request)
         await self.backend.prepare(request)
         async with worker.slots:
             worker.waiting[ticket] = request, (settled := asyncio.get_running_loop().create_future())
             try:
-                self._events.put_nowait(Wanted(ticket, outline, repeat))
+                self._events.put_nowait(Wanted(ticket, outline))
                 reply: Reply | None = await settled
             finally:
                 del worker.waiting[ticket]
@@ -105,4 +104,5 @@ def _outline(request: Request) -> Request:
     def outlined(part: str | Picture) -> str | Picture:
         return part if isinstance(part, str) else cast("Picture", _Digest(part.digest))
 
-    return tuple(Message(message.role, tuple(map(outlined, message.parts))) for message in request)
+    messages = tuple(Message(message.role, tuple(map(outlined, message.parts))) for message in request)
+    return replace(request, messages=messages)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scaffoldlang.core.message import Message
+from scaffoldlang.core.message import Message, Request
 from scaffoldlang.core.picture import Picture, read_picture
 
 for package in ("torch", "torchvision", "transformers", "accelerate"):
@@ -25,7 +25,7 @@ def photo(name, size):
 
 
 def ask(*parts, system=SYSTEM):
-    return (system, Message("user", parts)) if system else (Message("user", parts),)
+    return Request((system, Message("user", parts)) if system else (Message("user", parts),))
 
 
 def mixed_requests():

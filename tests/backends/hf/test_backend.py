@@ -169,7 +169,7 @@ def test_a_damaged_or_unwritable_memo_changes_nothing(folder, monkeypatch):
     ],
 )
 def test_special_tokens_in_text_stay_text(tiny, family, token):
-    from scaffoldlang.backends.hf.inputs import Inputs
+    from scaffoldlang.backends.hf.inputs import ModelInputs
 
     backend, picture = tiny(family), photo("cat", (90, 90))
     clean = ask(picture, "What is it?")
@@ -179,7 +179,7 @@ def test_special_tokens_in_text_stay_text(tiny, family, token):
     assert replies[-1].text == complete_all(tiny(family), [clean])[0].text
 
     def special(request):
-        tokens = Inputs(backend.checkpoint).tensors(request)["input_ids"][0].tolist()
+        tokens = ModelInputs(backend.checkpoint).tensors(request)["input_ids"][0].tolist()
         return [
             token for token in tokens if token in backend.checkpoint.processor.tokenizer.added_tokens_decoder
         ]
@@ -189,14 +189,14 @@ def test_special_tokens_in_text_stay_text(tiny, family, token):
 
 @pytest.mark.parametrize("refusal", ["", "{{ raise_exception('no system role') }}"])
 def test_a_template_without_a_system_role_still_gets_the_guide(tiny, refusal):
-    from scaffoldlang.backends.hf.inputs import Inputs
+    from scaffoldlang.backends.hf.inputs import ModelInputs
 
     checkpoint = tiny("llava").checkpoint
     checkpoint.processor.chat_template = (
         "{% for m in messages %}{% if m.role == 'system' %}" + refusal + "{% else %}"
         "{% for part in m.content %}{{ part.text }}{% endfor %}{% endif %}{% endfor %}"
     )
-    assert Inputs(checkpoint).text(ask("Why?")) == f"{SYSTEM.text}\n\nWhy?"
+    assert ModelInputs(checkpoint).text(ask("Why?")) == f"{SYSTEM.text}\n\nWhy?"
 
 
 def test_a_model_without_a_chat_template_gets_pictures_then_text(folder):

@@ -32,11 +32,11 @@ def test_a_batch_of_mixed_sizes_gives_the_plain_loops_tokens(tiny, family):
 def test_the_scores_are_those_of_one_forward_pass(tiny, family, monkeypatch):
     import torch
 
-    from scaffoldlang.backends.hf.inputs import Inputs
+    from scaffoldlang.backends.hf.inputs import ModelInputs
 
     monkeypatch.setattr("scaffoldlang.backends.hf.fast._PASS_TOKENS", 23)  # cuts inside pictures
     backend, requests = tiny(family, max_new_tokens=1), mixed_requests()
-    model, inputs, seen = backend.checkpoint.model, Inputs(backend.checkpoint), []
+    model, inputs, seen = backend.checkpoint.model, ModelInputs(backend.checkpoint), []
     hook = model.lm_head.register_forward_hook(lambda _, args, logits: seen.append(logits[:, -1]))
     replies = complete_all(backend, requests)
     hook.remove()

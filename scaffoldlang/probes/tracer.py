@@ -13,10 +13,10 @@ from scaffoldlang.backends.hf.batch import Batch
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.generation import Generator
-from scaffoldlang.backends.hf.inputs import Inputs
+from scaffoldlang.backends.hf.inputs import ModelInputs
 from scaffoldlang.backends.hf.patches import patch_grids
 from scaffoldlang.backends.hf.prefixes import PrefixTree
-from scaffoldlang.backends.hf.prompts import Prompt, Prompts
+from scaffoldlang.backends.hf.prompts import Prompts, TokenizedPrompt
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.message import Request
 
@@ -25,7 +25,7 @@ Watcher = Callable[[int, torch.Tensor], object]
 _KEPT_BYTES = 500_000_000
 
 
-class Lab:
+class Tracer:
     """Loads the weights. Use it under `torch.inference_mode`."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -33,13 +33,13 @@ class Lab:
         self._decoder = self._model.get_decoder()
         self._tokenizer = checkpoint.processor.tokenizer
         self._generator = Generator(checkpoint)
-        self._prompts = Prompts(checkpoint, Inputs(checkpoint), _KEPT_BYTES)
+        self._prompts = Prompts(checkpoint, ModelInputs(checkpoint), _KEPT_BYTES)
         self.tree = PrefixTree(_KEPT_BYTES)
         """Keys and values of prompts that were read with no intervention."""
         self.depth = len(self._decoder.layers)
         self.grids = cache(partial(patch_grids, checkpoint))
 
-    def prompt(self, request: Request) -> Prompt:
+    def prompt(self, request: Request) -> TokenizedPrompt:
         self._prompts.trim()
         try:
             prompt = self._prompts.build(request)
@@ -57,7 +57,7 @@ class Lab:
         )
 
     def generate(
-        self, prompts: Sequence[Prompt], tree: PrefixTree | None = None, limit: int | None = None
+        self, prompts: Sequence[TokenizedPrompt], tree: PrefixTree | None = None, limit: int | None = None
     ) -> list[list[int]]:
         """The greedy replies, without their end tokens. They continue from what `tree` holds."""
         tree, rows = self._prefill(prompts, tree, limit)
@@ -67,7 +67,7 @@ class Lab:
         return [[token for token in row.tokens if token not in ends] for row in rows]
 
     def log_probs(
-        self, prompt: Prompt, replies: Sequence[Sequence[int]], tree: PrefixTree | None = None
+        self, prompt: TokenizedPrompt, replies: Sequence[Sequence[int]], tree: PrefixTree | None = None
     ) -> torch.Tensor:
         """For each of `replies`, the log-probability that the model begins with it."""
         tree, (row,) = self._prefill([prompt], tree)
@@ -88,7 +88,7 @@ class Lab:
 
     def read(
         self,
-        prompt: Prompt,
+        prompt: TokenizedPrompt,
         start: int = 0,
         end: int | None = None,
         *,
@@ -132,14 +132,16 @@ class Lab:
         return batch.states[:, :, 0]
 
     def _prefill(
-        self, prompts: Sequence[Prompt], tree: PrefixTree | None, limit: int | None = None
-    ) -> tuple[PrefixTree, list[fast.Row]]:
+        self, prompts: Sequence[TokenizedPrompt], tree: PrefixTree | None, limit: int | None = None
+    ) -> tuple[PrefixTree, list[fast.BatchRow]]:
         self.tree.trim()
         rows, generator = [], self._generator
         for prompt in prompts:
             most = generator.limit(len(prompt.ids))
             rows.append(
-                fast.Row(Call(()), prompt, min(most, limit or most), generator.processors(prompt.ids))
+                fast.BatchRow(
+                    Call(Request(())), prompt, min(most, limit or most), generator.processors(prompt.ids)
+                )
             )
         fast.prefill(self._model, tree or self.tree, rows)
         return tree or self.tree, rows
@@ -155,7 +157,7 @@ class Lab:
             self._decoder.set_attn_implementation(usual)
 
 
-def extended(prompt: Prompt, tokens: Sequence[int]) -> Prompt:
+def extended(prompt: TokenizedPrompt, tokens: Sequence[int]) -> TokenizedPrompt:
     """`prompt`, followed by text."""
     positions = torch.cat([prompt.positions, prompt.positions[:, -1:] + 1 + torch.arange(len(tokens))], dim=1)
     return replace(prompt, ids=[*prompt.ids, *tokens], keys=(*prompt.keys, *tokens), positions=positions)

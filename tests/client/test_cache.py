@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from scaffoldlang.backends.registry import model
-from scaffoldlang.conversation.cache import CallCache, call_key
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.cache import CallCache, call_key
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Usage
 from scaffoldlang.core.picture import read_picture
@@ -55,7 +55,7 @@ def test_neither_key_nor_prompt_is_stored(tmp_path):
     with Server(say("a")) as server:
         call(served(server, api_key="sk-not-a-real-key"), "private words")
     (entry,) = (tmp_path / "cache").rglob("*.json")
-    assert json.loads(entry.read_text()).keys() == {"text", "status", "detail", "usage"}
+    assert json.loads(entry.read_text()).keys() == {"text", "status", "detail", "usage", "seconds"}
 
 
 def test_format_1_stays_readable(tmp_path):
@@ -81,9 +81,9 @@ def test_a_damaged_entry_is_asked_again(tmp_path, damage):
 def test_a_cache_that_cannot_be_written_loses_no_reply(tmp_path, caplog):
     (tmp_path / "file").touch()
     with Server(echo) as server:
-        replies = call_all(Caller(served(server), cache=tmp_path / "file" / "inside"), "abc")
+        replies = call_all(Client(served(server), cache=tmp_path / "file" / "inside"), "abc")
         with pytest.raises(InputError, match="must be a folder"):
-            Caller(served(server), cache=tmp_path / "file")
+            Client(served(server), cache=tmp_path / "file")
     assert {reply.text for reply in replies.values()} == set("abc")
     assert caplog.text.count("not being cached") == 1
 
@@ -107,16 +107,16 @@ def test_a_functions_replies_stay_in_its_own_run(tmp_path):
 
 def test_equal_requests_in_flight_share_one_call():
     with Server(say("a", delay=0.05)) as server:
-        caller = Caller(served(server))
-        call_all(caller, ["same"] * 10)
-    assert (len(server.requests), caller.calls, caller.hits, caller.usage) == (1, 1, 9, Usage(100, 5, 64))
+        client = Client(served(server))
+        call_all(client, ["same"] * 10)
+    assert (len(server.requests), client.calls, client.hits, client.usage) == (1, 1, 9, Usage(100, 5, 64))
 
 
 def start(server, count, concurrency):
     code = (
-        "from tests.backends.calls import Caller, call_all, model;"
-        f"caller = Caller(model('openai:test', base_url='{server.url}'), concurrency={concurrency});"
-        f"replies = call_all(caller, map(str, range({count})));"
+        "from tests.backends.calls import Client, call_all, model;"
+        f"client = Client(model('openai:test', base_url='{server.url}'), concurrency={concurrency});"
+        f"replies = call_all(client, map(str, range({count})));"
         "assert all(reply.text == text for text, reply in replies.items())"
     )
     return subprocess.Popen([sys.executable, "-c", code], cwd=EXAMPLES.parent)
@@ -129,16 +129,16 @@ def test_a_kill_after_6_of_10_replies_leaves_4_calls():
             arrived = seventh.wait(60)
             process.kill()
         assert arrived
-        callers = [Caller(served(server)) for _ in range(2)]
-        resumed, again = (call_all(caller, map(str, range(10))) for caller in callers)
-    assert ([caller.calls for caller in callers], resumed) == ([4, 0], again)
+        clients = [Client(served(server)) for _ in range(2)]
+        resumed, again = (call_all(client, map(str, range(10))) for client in clients)
+    assert ([client.calls for client in clients], resumed) == ([4, 0], again)
 
 
 def test_processes_share_one_cache():
     with Server(echo) as server:
         processes = [start(server, 100, concurrency=8) for _ in range(2)]
         assert [process.wait(60) for process in processes] == [0, 0]
-        caller = Caller(served(server))
-        replies = call_all(caller, map(str, range(100)))
-    assert caller.calls == 0
+        client = Client(served(server))
+        replies = call_all(client, map(str, range(100)))
+    assert client.calls == 0
     assert all(reply.text == text for text, reply in replies.items())

@@ -8,24 +8,24 @@ import numpy as np
 
 from scaffoldlang.backends.hf.inputs import pictures_of
 from scaffoldlang.backends.hf.patches import Mask, PatchGrid, Tokens
-from scaffoldlang.backends.hf.prompts import Prompt
+from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.core.geometry import Box, Point
 from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.scene import Anchor
-from scaffoldlang.probes.lab import Lab
 from scaffoldlang.probes.samples import Sample
+from scaffoldlang.probes.tracer import Tracer
 
 COVER = 0.2
 """A patch belongs to an object or a label whose box covers this much of it."""
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class TokenMap:
     """Tokens are places in the prompt, and boxes are in canvas pixels."""
 
     sample: Sample
-    prompt: Prompt
+    prompt: TokenizedPrompt
     picture: Picture
     grids: Sequence[PatchGrid]
     """Measurements read the first, which is the finest."""
@@ -38,9 +38,11 @@ class View:
     """Of the sample's things."""
 
     @classmethod
-    def of(cls, lab: Lab, sample: Sample, out: Compiled, anchors: Sequence[Anchor], drawn: bool) -> "View":
+    def of(
+        cls, tracer: Tracer, sample: Sample, out: Compiled, anchors: Sequence[Anchor], drawn: bool
+    ) -> "TokenMap":
         """Of a prompt's two pictures, this is the overlay."""
-        prompt, picture = lab.prompt(out.request), pictures_of(out.request)[-1]
+        prompt, picture = tracer.prompt(out.request), pictures_of(out.request)[-1]
         places = np.flatnonzero([isinstance(key, tuple) for key in prompt.keys])
         own = places[-prompt.features[picture.digest].shape[1] :]
         to_canvas = out.scene.frames[0].transform.box
@@ -48,7 +50,7 @@ class View:
             sample,
             prompt,
             picture,
-            [replace(grid, tokens=own[grid.tokens]) for grid in lab.grids(picture.size)],
+            [replace(grid, tokens=own[grid.tokens]) for grid in tracer.grids(picture.size)],
             [anchor.label for anchor in anchors],
             [to_canvas(anchor.region) for anchor in anchors],
             [anchor.label_box if drawn else None for anchor in anchors],

@@ -26,13 +26,15 @@ CacheSetting = bool | str | os.PathLike[str]
 _log = logging.getLogger(__name__)
 
 
-def call_key(identity: Mapping[str, Any], request: Request, repeat: int = 0) -> str:
+def call_key(identity: Mapping[str, Any], request: Request) -> str:
     """A digest of the model, the text, the pixels and the repeat number."""
     messages = [
         [m.role, [part if isinstance(part, str) else {"pixels": part.digest} for part in m.parts]]
         for m in request
     ]
-    return hashlib.sha256(json.dumps([dict(identity), messages, repeat], sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps([dict(identity), messages, request.repeat], sort_keys=True).encode()
+    ).hexdigest()
 
 
 class CallCache:
@@ -57,7 +59,13 @@ class CallCache:
         """None if there is no entry, or a damaged one, which the next reply replaces."""
         try:
             entry = json.loads(self._path(key).read_bytes())
-            return Reply(entry["text"], entry["status"], entry["detail"], Usage(**entry["usage"]))
+            return Reply(
+                entry["text"],
+                entry["status"],
+                entry["detail"],
+                Usage(**entry["usage"]),
+                seconds=entry.get("seconds"),
+            )
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
@@ -65,9 +73,10 @@ class CallCache:
         """Keeps any reply but a failure. A full disk must not cost a reply that is paid for, so it warns."""
         if reply.status == "failed":
             return
+        entry = {name: value for name, value in asdict(reply).items() if name != "transient"}
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_whole(self._path(key), json.dumps(asdict(reply)).encode())
+            write_whole(self._path(key), json.dumps(entry).encode())
         except (OSError, ScaffoldError) as error:
             if not self._warned:
                 _log.warning("replies are not being cached: %s", error)

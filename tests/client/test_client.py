@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.budget import Budget, BudgetSpentError
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.budget import Budget, BudgetSpentError
+from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import ScaffoldError
 from tests.backends.calls import call, call_all, isolated, request, served  # noqa: F401
 from tests.backends.server import Server, error, say
@@ -18,17 +18,17 @@ from tests.backends.server import Server, error, say
 def test_concurrency_is_bounded_and_reached():
     barrier = threading.Barrier(4, timeout=20)
     with Server(lambda _: say(str(barrier.wait()))) as server:
-        call_all(Caller(served(server), concurrency=4), map(str, range(20)))
+        call_all(Client(served(server), concurrency=4), map(str, range(20)))
     assert (server.most_in_flight, len(server.requests)) == (4, 20)
 
 
 def test_the_budget_is_hard_and_what_it_paid_for_is_kept():
     with Server(say("a", delay=0.02)) as server:
         with pytest.raises(BudgetSpentError, match="budget of 5 calls"):
-            call_all(Caller(served(server), budget=Budget(5)), map(str, itertools.count()))
+            call_all(Client(served(server), budget=Budget(5)), map(str, itertools.count()))
         assert len(server.requests) == 5
         paid = [r.body["messages"][0]["content"] for r in server.requests]
-        assert len(call_all(Caller(served(server), budget=Budget(0)), paid)) == 5
+        assert len(call_all(Client(served(server), budget=Budget(0)), paid)) == 5
 
 
 def test_a_model_and_its_judge_share_a_budget_and_retries_count_once():
@@ -43,15 +43,15 @@ def test_a_model_and_its_judge_share_a_budget_and_retries_count_once():
 def test_a_spent_quota_ends_the_waits_of_other_calls():
     slow_down, spent = error(429, headers={"Retry-After": "100"}), error(429, type="insufficient_quota")
     with Server(slow_down, spent) as server, pytest.raises(ScaffoldError, match="quota"):
-        call_all(Caller(served(server), concurrency=2), "abcdef")
+        call_all(Client(served(server), concurrency=2), "abcdef")
     assert len(server.requests) == 2
 
 
 def test_one_caller_leaving_does_not_close_anothers_connection():
     async def both(backend):
         async def one(text):
-            async with Caller(backend) as caller:
-                return (await caller.complete(request(text))).text
+            async with Client(backend) as client:
+                return (await client.complete(request(text))).text
 
         return await asyncio.gather(one("a"), one("b"))
 
@@ -112,5 +112,5 @@ def test_a_request_is_prepared_while_it_waits_for_its_turn():
     with Server(lambda _: say("a", delay=0.2)) as server:
         model = served(server)
         model.prepare = prepare
-        call_all(Caller(model, cache=False, concurrency=1), ["first", "second"])
+        call_all(Client(model, cache=False, concurrency=1), ["first", "second"])
     assert len(prepared) == 2 and max(prepared) < 2

@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any, cast
 
 from scaffoldlang.backends.registry import Model
+from scaffoldlang.client.blocking import run_blocking
+from scaffoldlang.client.cache import CacheSetting
+from scaffoldlang.client.client import Client
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
-from scaffoldlang.conversation.blocking import run_blocking
-from scaffoldlang.conversation.cache import CacheSetting
-from scaffoldlang.conversation.caller import Caller
-from scaffoldlang.conversation.vote import SpecSource, Vote
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.picture import ImageSource
+from scaffoldlang.strategies.vote import SpecSource, Vote
 
 Images = ImageSource | Sequence[ImageSource]
 
@@ -41,13 +41,13 @@ async def ask_async(
 ) -> Result:
     """`ask`, for async code."""
     loaded = spec if isinstance(spec, Vote) else await asyncio.to_thread(load, spec)
-    async with await asyncio.to_thread(Caller, model, cache=cache) as caller:
-        out = await _compile(caller, loaded, image, question, options)
-        return (await caller.converse(out, repeat)).result
+    async with await asyncio.to_thread(Client, model, cache=cache) as client:
+        out = await _compile(client, loaded, image, question, options)
+        return (await client.converse(out, repeat)).result
 
 
 async def ask_each(
-    caller: Caller,
+    client: Client,
     spec: Spec,
     inputs: Sequence[Images],
     question: str,
@@ -61,19 +61,19 @@ async def ask_each(
 
     async def one(index: int) -> None:
         try:
-            out = await _compile(caller, spec, inputs[index], question, options)
+            out = await _compile(client, spec, inputs[index], question, options)
         except InputError as error:
             report(index, error)
         else:
-            await asyncio.to_thread(report, index, await caller.converse(out))
+            await asyncio.to_thread(report, index, await client.converse(out))
 
-    async with caller:
-        await caller.each(one, range(len(inputs)))
+    async with client:
+        await client.each(one, range(len(inputs)))
 
 
 async def _compile(
-    caller: Caller, spec: Spec | Vote, image: Images, question: str, options: dict[str, Any]
+    client: Client, spec: Spec | Vote, image: Images, question: str, options: dict[str, Any]
 ) -> Compiled:
-    """A vote's `Poll` has all of `Compiled` that a caller uses."""
-    start = partial(spec.compile, image, question, **{"profile": caller.profile, **options})
+    """A vote's `Poll` has all of `Compiled` that a client uses."""
+    start = partial(spec.compile, image, question, **{"profile": client.profile, **options})
     return cast("Compiled", await asyncio.to_thread(start))

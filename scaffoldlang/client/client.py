@@ -4,12 +4,13 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from scaffoldlang.backends import registry
-from scaffoldlang.conversation.budget import Budget
-from scaffoldlang.conversation.cache import CacheSetting, CallCache, call_key
-from scaffoldlang.conversation.retry import Retrier
+from scaffoldlang.client.budget import Budget
+from scaffoldlang.client.cache import CacheSetting, CallCache, call_key
+from scaffoldlang.client.retry import Retrier
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
 
@@ -20,15 +21,15 @@ T = TypeVar("T")
 
 _READ_AHEAD = 8
 
-# How many callers are using each backend on each loop: the last to leave closes its connections.
+# How many clients are using each backend on each loop: the last to leave closes its connections.
 _users: Counter[tuple[int, asyncio.AbstractEventLoop]] = Counter()
 
 
-class Caller:
+class Client:
     """A model behind the call cache, a budget, retries and a bound on concurrency.
 
-        async with Caller("openai:NAME", budget=Budget(2000)) as caller:
-            out = await caller.converse(spec.compile(image, question, profile=caller.profile))
+        async with Client("openai:NAME", budget=Budget(2000)) as client:
+            out = await client.converse(spec.compile(image, question, profile=client.profile))
 
     A fault of one request is a `failed` reply. What no call can survive (a bad key, a spent quota or
     budget, a server that stays down) is raised as a ScaffoldError.
@@ -80,14 +81,14 @@ class Caller:
         """Takes `out` through its remaining turns, drawing off the event loop."""
         while not out.done:
             request = await asyncio.to_thread(getattr, out, "request")
-            out = await asyncio.to_thread(out.next, await self.complete(request, repeat))
+            out = await asyncio.to_thread(out.next, await self.complete(replace(request, repeat=repeat)))
         return out
 
-    async def complete(self, request: Request, repeat: int = 0) -> Reply:
+    async def complete(self, request: Request) -> Reply:
         """The reply to one request. Each `repeat` number is a separate sample in the cache."""
         if not self._cache:
             return await self._call(request)
-        key = await asyncio.to_thread(call_key, self._identity, request, repeat)
+        key = await asyncio.to_thread(call_key, self._identity, request)
         while twin := self._in_flight.get(key):  # equal requests share one call
             await twin.wait()
         if reply := self._cache.get(key):

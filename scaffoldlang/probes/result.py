@@ -14,7 +14,7 @@ _DIGITS = 5
 
 
 @dataclass
-class Finding:
+class ProbeResult:
     layers: range
     """Those that the summary is taken over."""
     summary: dict[str, dict[str, Estimates]] = field(default_factory=dict)

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import scaffoldlang as sl
-from scaffoldlang.conversation.budget import Budget, BudgetSpentError
-from scaffoldlang.conversation.caller import Caller
+from scaffoldlang.client.budget import Budget, BudgetSpentError
+from scaffoldlang.client.client import Client
 from tests.backends.calls import EXAMPLES, isolated, served  # noqa: F401
 from tests.backends.server import Server, error, pictures, say
 
@@ -58,8 +58,8 @@ def test_a_first_step_that_goes_wrong_ends_with_no_answer(photo, response, statu
 
 def test_zoom_steps_count_against_the_budget(photo):
     async def converse():
-        async with Caller(lambda _: "[[B2]]", budget=Budget(1)) as caller:
-            await caller.converse(ZOOM.compile(photo, "the cup"))
+        async with Client(lambda _: "[[B2]]", budget=Budget(1)) as client:
+            await client.converse(ZOOM.compile(photo, "the cup"))
 
     with pytest.raises(BudgetSpentError):
         asyncio.run(converse())

@@ -61,7 +61,8 @@ class Retrier:
         self._failures_in_a_row += 1
         if self._failures_in_a_row >= FAILURES_TO_STOP:
             raise ScaffoldError(f"stopped after {FAILURES_TO_STOP} calls in a row failed: {error}") from None
-        return Reply("", "failed", f"{error} (after {attempts} attempts)" if attempts > 1 else str(error))
+        detail = f"{error} (after {attempts} attempts)" if attempts > 1 else str(error)
+        return Reply("", "failed", detail, transient=True)
 
     async def _wait(self, error: TransientError, attempts: int) -> None:
         asked = error.retry_after or 0

@@ -9,11 +9,11 @@ from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.compiled import Compiled, Turn
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
-from scaffoldlang.conversation.agreement import agree
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
 from scaffoldlang.core.picture import ImageSource, read_picture
 from scaffoldlang.core.scene import Scene
+from scaffoldlang.strategies.agreement import agree
 
 MAX_VOTERS = 32
 SpecSource = Spec | str | os.PathLike[str]

@@ -17,10 +17,10 @@ from scaffoldlang.core.scene import Anchor
 from scaffoldlang.evaluation.data.dataset import Dataset
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.marks.base import Mark
-from scaffoldlang.probes.lab import Lab
-from scaffoldlang.probes.options import Options
+from scaffoldlang.probes.options import ProbeOptions
 from scaffoldlang.probes.samples import Sample, from_data, generated
-from scaffoldlang.probes.view import View
+from scaffoldlang.probes.token_map import TokenMap
+from scaffoldlang.probes.tracer import Tracer
 
 T = TypeVar("T")
 ARMS = ("plain", "scaffold")
@@ -31,12 +31,12 @@ _USUAL_OBJECTS = {"scene": 15, "rows": 4}
 
 
 @dataclass(eq=False)
-class Study:
-    """Weights load when `lab` is first used, so bad input is refused before that."""
+class ProbeContext:
+    """Weights load when `tracer` is first used, so bad input is refused before that."""
 
     backend: HFBackend
     spec: Spec
-    options: Options
+    options: ProbeOptions
     data: Source | Dataset | None = None
     replies: dict[Keys, list[int]] = field(default_factory=dict)
     """What the model has written so far, for the next probe."""
@@ -58,8 +58,8 @@ class Study:
             raise InputError(f"--layers {layers[0]}..{layers[1]} is not a range within 0..{self.depth - 1}")
 
     @cached_property
-    def lab(self) -> Lab:
-        return Lab(self.backend.checkpoint)
+    def tracer(self) -> Tracer:
+        return Tracer(self.backend.checkpoint)
 
     def layers(self, share: float = 6 / 28) -> range:
         """The user's, or else this share of the layers, from the last back: the paper has 6 of 28."""
@@ -108,7 +108,7 @@ class Study:
     def anchors(self, out: Compiled) -> list[Anchor]:
         return [anchor for anchor in out.scene.anchors if anchor.mark == self.mark.kind]
 
-    def views(self, sample: Sample) -> dict[str, View]:
+    def views(self, sample: Sample) -> dict[str, TokenMap]:
         """The sample in each arm. The plain picture is cut where the scaffold would cut it."""
         plain = scaffold = replace(sample, image=read_picture(sample.image))
         if self.options.listing:
@@ -121,8 +121,8 @@ class Study:
         anchors, drawn = self.anchors(out), "overlay" in self.spec.settings.prompt.images
         baseline = self.compile(self.plain, plain, out.enlarged)
         views = {
-            "plain": View.of(self.lab, sample, baseline, anchors, drawn=False),
-            "scaffold": View.of(self.lab, sample, out, anchors, drawn),
+            "plain": TokenMap.of(self.tracer, sample, baseline, anchors, drawn=False),
+            "scaffold": TokenMap.of(self.tracer, sample, out, anchors, drawn),
         }
         if not all(len(tokens) for view in views.values() for tokens in view.partitions):
             rows, cols = views["scaffold"].grid.tokens.shape
@@ -131,20 +131,20 @@ class Study:
             )
         return views
 
-    def each_views(self) -> Iterator[dict[str, View]]:
+    def each_views(self) -> Iterator[dict[str, TokenMap]]:
         samples = self.samples()
         return map(self.views, counted(samples, len(samples)))
 
-    def names(self, view: View) -> list[str]:
+    def names(self, view: TokenMap) -> list[str]:
         """Of the partitions. Where the labels move from scene to scene, places are numbered instead."""
         moving = getattr(self.mark, "shuffle", False) or self.mark.labels == "none"
         return [str(at + 1) if moving else label for at, label in enumerate(view.labels)]
 
-    def relabelled(self, sample: Sample, labels: Sequence[str], question: str = "") -> View:
+    def relabelled(self, sample: Sample, labels: Sequence[str], question: str = "") -> TokenMap:
         """The overlay with these labels. `question` is the whole prompt: a guide would give their order."""
         spec = self._bare.set({f"{self.mark.kind}.labels": list(labels)})
         out = self.compile(spec, replace(sample, question=question, choices=None))
-        return View.of(self.lab, sample, out, self.anchors(out), drawn=True)
+        return TokenMap.of(self.tracer, sample, out, self.anchors(out), drawn=True)
 
     @cached_property
     def _bare(self) -> Spec:

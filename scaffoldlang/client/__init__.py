@@ -1,0 +1,1 @@
+"""Calling a model: retries, the call cache and the budget."""

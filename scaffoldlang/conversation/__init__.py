@@ -1,1 +1,0 @@
-"""Taking compiled conversations through a model: retries, the call cache and the budget."""

@@ -1,0 +1,1 @@
+"""Region providers: where the regions that a `marks` block labels come from."""

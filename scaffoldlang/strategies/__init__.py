@@ -1,0 +1,1 @@
+"""Several conversations for one answer."""
