@@ -34,6 +34,8 @@ class Backend(ABC):
     """
     samples: bool = True
     """Whether one request can get different replies, as at a temperature above 0."""
+    gpus: int = 1
+    """How many GPUs one copy of the model takes, on a cluster that has some."""
 
     @property
     @abstractmethod

@@ -22,10 +22,13 @@ def read_text(path: Path, max_bytes: int) -> str:
     return text
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Writes `path` all at once, making its folder if need be: a kill leaves the old file or the new."""
+def write_whole(path: Path, data: bytes, *, follow_links: bool = True) -> None:
+    """Writes `path` all at once, making its folder if need be: a kill leaves the old file or the new.
+
+    Without `follow_links`, a symbolic link at `path` is itself replaced, and its target is left alone.
+    """
     try:
-        old = path.stat() if path.exists() else None
+        old = path.stat() if (follow_links or not path.is_symlink()) and path.exists() else None
         if old and not stat.S_ISREG(old.st_mode):  # a device or a pipe is written to, never replaced
             path.write_bytes(data)
             return
