@@ -49,7 +49,7 @@ def additions(tmp_path, monkeypatch):
     for package, name, text in ((tasks, "birds", TASK), (backends, "parrot", BACKEND)):
         folder = write(tmp_path / name / f"{name}.py", text).parent
         monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
-    monkeypatch.setitem(TASKS, "birds", "Birds")
+    monkeypatch.setitem(TASKS.own, "birds", "scaffoldlang.evaluation.tasks.birds:Birds")
     monkeypatch.setitem(BACKENDS.own, "parrot", "scaffoldlang.backends.parrot:Parrot")
     monkeypatch.chdir(tmp_path)
     rows = [{"image": write(tmp_path / f"{n}.png", png(n)).name, "birds": 2 + n % 2} for n in range(24)]

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Literal
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.message import Request
+from scaffoldlang.core.profile import Profile
 from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.data.source import Source
@@ -51,11 +52,17 @@ class TaskOptions:
     """CHAIR's synonym file, or the folder of Mementos' synonym graphs."""
     bem: str | None = None
     """The name or folder of the answer-equivalence model for WHOOPS!."""
+    metric: str | None = None
+    """How users' own data is graded: one of `registry.METRICS`. Otherwise it follows from the answers."""
+    box_format: str | None = None
+    """How the data writes its boxes: one of `registry.BOX_FORMATS`. Otherwise it follows from the boxes."""
+    profile: Profile | None = None
+    """The model, or the convention, whose coordinates saved replies are in. Otherwise they are pixels."""
 
 
 class Task(ABC):
     name: ClassVar[str]
-    """That of its module."""
+    """The name under which it is registered."""
     headline: str = "accuracy"
     """The metric on which arms are compared."""
     higher_is_better: bool = True
@@ -68,13 +75,17 @@ class Task(ABC):
     """The wording of the questions is ours, so the questions in a result file will differ."""
 
     def __init_subclass__(cls) -> None:
-        cls.name = cls.__module__.rpartition(".")[2]
+        cls.name = cls.__module__.rpartition(".")[2]  # until the registry gives it another
 
     def __init__(self, options: TaskOptions) -> None:
         self.options = options
 
     def prepare(self, source: Source) -> None:  # noqa: B027
         """Called once, before any item is read: learns what takes the whole data, or another file."""
+
+    def describe(self) -> str:
+        """One line that says how the data is read and graded, to be shown before any call."""
+        return f"task {self.name}, graded by {self.headline}"
 
     def rows(self, source: Source) -> Iterator[Row]:
         return source.rows()

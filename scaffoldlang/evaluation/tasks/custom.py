@@ -45,6 +45,10 @@ class CustomScore(Task):
 
     def prepare(self, source: Source) -> None:
         self.inner.prepare(source)
+        self.options = self.inner.options
+
+    def describe(self) -> str:
+        return f"{self.inner.describe().rpartition(', graded by ')[0]}, graded by your function"
 
     def rows(self, source: Source) -> Iterator[Row]:
         return self.inner.rows(source)

@@ -1,19 +1,20 @@
 """Finding the task that a name stands for, or that users' own data needs."""
 
-import pkgutil
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.errors import InputError, suggest
+from scaffoldlang.core.plugins import Registry
 
 if TYPE_CHECKING:
     from scaffoldlang.evaluation.data.source import Source
     from scaffoldlang.evaluation.tasks.base import Task, TaskOptions
 
-# A task is the class of this name in the module named after the task.
-TASKS = {
+# Each of our tasks is the class of this name in the module that is named after the task.
+_CLASSES = {
     "own": "OwnData",
     "chair": "Chair",
     "clevr": "Clevr",
@@ -30,15 +31,39 @@ TASKS = {
     "whoops": "Whoops",
     "winoground": "Winoground",
 }
+TASKS: Registry[type["Task"]] = Registry(
+    "scaffoldlang.tasks", {name: f"{__package__}.{name}:{cls}" for name, cls in _CLASSES.items()}
+)
 ANSWER_TYPES = Answer.takes("type").words
+METRICS = ("exact", "any_of", "vqa", "anls", "relaxed", "iou")
+BOX_FORMATS = ("xyxy", "xywh", "xyxy_fraction", "xywh_fraction")
+_SPELLINGS = {
+    "exact_match": "exact",
+    "em": "exact",
+    "any": "any_of",
+    "anyof": "any_of",
+    "vqa_score": "vqa",
+    "relaxed_correctness": "relaxed",
+    "corners": "xyxy",
+    "coco": "xywh",
+    "fraction": "xyxy_fraction",
+    "xyxyn": "xyxy_fraction",
+}
 
 
 def task_class(name: str) -> type["Task"]:
     """Takes names as papers spell them, too: `WHOOPS!`, `V*`."""
-    plain = re.sub(r"[\s-]+", "_", name.strip().lower()).replace("*", "star").rstrip("!")
-    if plain not in TASKS:
+    from scaffoldlang.evaluation.tasks.base import Task
+
+    plain = _plain(name).replace("*", "star").rstrip("!")
+    key = name if plain not in TASKS.own and name in TASKS else plain
+    if key not in TASKS:
         raise InputError(f"unknown task `{name}`; {suggest(plain, TASKS)}")
-    found: type[Task] = pkgutil.resolve_name(f"scaffoldlang.evaluation.tasks.{plain}:{TASKS[plain]}")
+    found: object = TASKS[key]
+    if not isinstance(found, type) or not issubclass(found, Task):
+        raise InputError(f"`{key}` is registered as a task, but is no subclass of `Task`")
+    if found.name not in TASKS or TASKS[found.name] is not found:
+        found.name = key
     return found
 
 
@@ -49,6 +74,11 @@ def make_task(name: str | None, source: "Source", options: "TaskOptions") -> "Ta
 
     if options.answer_type not in (None, *ANSWER_TYPES):
         raise InputError(f"unknown answer type; {suggest(str(options.answer_type), ANSWER_TYPES)}")
+    options = replace(
+        options,
+        metric=_listed_name("metric", options.metric, METRICS),
+        box_format=_listed_name("box format", options.box_format, BOX_FORMATS),
+    )
     if name is None or task_class(name).name == "own":
         name, answer_type = infer(replace(source, photos=False), options)
         options = replace(options, answer_type=answer_type)
@@ -59,3 +89,17 @@ def make_task(name: str | None, source: "Source", options: "TaskOptions") -> "Ta
         raise InputError(f"the task `{task.name}` is scored without a judge; leave --judge out")
     task.prepare(source)
     return task
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def _listed_name(kind: str, name: str | None, names: Collection[str]) -> str | None:
+    """The one of `names` that a spelling such as `VQA accuracy` or `any-of` stands for."""
+    if name is None:
+        return None
+    plain = re.sub(r"_acc(uracy)?$|(?<=fraction)s$", "", _plain(name))
+    if (plain := _SPELLINGS.get(plain, plain)) not in names:
+        raise InputError(f"unknown {kind} `{name}`; {suggest(plain, names)}")
+    return plain
