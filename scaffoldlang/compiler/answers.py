@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from pydantic import Field
 
 from scaffoldlang.compiler import replies
 from scaffoldlang.compiler.decoder import Decoder, crossing
 from scaffoldlang.compiler.said import Said, what_is_said
-from scaffoldlang.core.geometry import Box, tidy
+from scaffoldlang.core.geometry import Box, Size, tidy
 from scaffoldlang.core.lazy import lazy
-from scaffoldlang.core.scene import Anchor, Scene
+from scaffoldlang.core.profile import Profile
+from scaffoldlang.core.scene import Anchor, Frame, Scene
 from scaffoldlang.core.settings import Block, Conflict, Switch, Template
 from scaffoldlang.marks.sheet import Units
 
@@ -104,9 +105,27 @@ class Answer(Block):
     def refined_by(self, other: "Answer") -> "Answer":
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
 
-    def parse(self, reply: str, choices: Sequence[str] | None = None) -> Any:
-        """The value of a reply that needs no picture to be read; None if it is unreadable."""
-        return Format(self, Scene(()), (), choices).read(reply).value
+    def parse(
+        self,
+        reply: str,
+        choices: Sequence[str] | None = None,
+        *,
+        size: Size | None = None,
+        profile: Profile | None = None,
+    ) -> Any:
+        """The value of a reply about a picture with no overlay; None if it is unreadable.
+
+        Points and boxes come back in pixels of a source of that `size`, which the model of that `profile`
+        resized. With neither, the reply's numbers are taken to be source pixels.
+        """
+        if not self.is_spatial:
+            return Format(self, Scene(()), (), choices).read(reply).value
+        profile, size = profile or Profile(), size or (10**6, 10**6)
+        canvas, unused = profile.fit(size), cast(Any, None)
+        frame = Frame(0, unused, Box(0, 0, *size), canvas, Box(0, 0, *canvas), unused, (), unused)
+        own = {"coordinates": profile.coordinates or "pixels", "order": profile.order or self.order}
+        answer = self.model_copy(update=own) if self.coordinates == "auto" else self
+        return Format(answer, Scene((frame,)), ()).read(reply).value
 
 
 class Format:

@@ -180,7 +180,9 @@ class CoordinateReader:
         if self._units != "unit" and all(0 <= n <= 1 for n in numbers) and any(n % 1 for n in numbers):
             return None  # fractions, where they were not asked for
         frame = frames[0]
-        full = {"pixels": frame.size, "unit": (1, 1), "thousand": (1000, 1000)}[self._units]
+        full = {"pixels": frame.size, "unit": (1, 1), "thousand": (1000, 1000), "percent": (100, 100)}[
+            self._units
+        ]
         corners: list[Point] = [
             (x * frame.size[0] / full[0], y * frame.size[1] / full[1])
             for x, y in zip(numbers[::2], numbers[1::2], strict=True)

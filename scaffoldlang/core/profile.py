@@ -1,9 +1,15 @@
-"""How a model resizes, crops and patches its input, as plain data."""
+"""How a model resizes, crops and patches its input, and how it gives coordinates, as plain data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from scaffoldlang.core.geometry import Size
+
+Coordinates = Literal["pixels", "unit", "thousand", "percent"]
+Order = Literal["xy", "yx"]
+FULL_SCALE: dict[Coordinates, int] = {"unit": 1, "percent": 100, "thousand": 1000}
+"""The number that stands for a picture's far edge, in each convention that does not count pixels."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,15 @@ class Profile:
     round_up: bool = False
     patch: int | None = None
     """The side, in canvas pixels, of the square that one image token covers."""
+    coordinates: Coordinates | None = None
+    """What the model was trained to count positions in. None if that is not known."""
+    order: Order | None = None
+    """Which of a position's numbers the model writes first. None counts as x."""
+
+    @property
+    def resizes(self) -> bool:
+        """Whether anything is known of what the model does to a picture."""
+        return replace(self, coordinates=None, order=None) != Profile()
 
     def fit(self, size: Size) -> Size:
         """The canvas for a picture of `size`. Fitting the result again changes nothing."""
