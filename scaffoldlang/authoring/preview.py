@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scaffoldlang.authoring.card import Card
-from scaffoldlang.authoring.trial import Trial
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import ScaffoldError, SpecError
 from scaffoldlang.core.picture import Picture, read_picture
@@ -44,13 +44,13 @@ class Preview:
     def __init__(
         self,
         name: str,
-        load: Callable[[], tuple[Spec, Trial]],
+        load: Callable[[], tuple[Spec, CompileOptions]],
         inputs: Sequence[Sequence[Path]],
         others: Sequence[Path] = (),
         question: str = "",
     ) -> None:
         self._name, self._load, self._inputs, self._others = name, load, inputs, others
-        self._loaded: tuple[Spec, Trial] | None = None
+        self._loaded: tuple[Spec, CompileOptions] | None = None
         self._stamps: dict[Path, Stamp] = {}
         self._pictures: dict[tuple[Path, Stamp], Picture] = {}
         self._changed = threading.Condition()
@@ -104,7 +104,7 @@ class Preview:
             self.view = self._fill(view, *self._loaded) if self._loaded else view
             self._changed.notify_all()
 
-    def _fill(self, view: View, space: Spec, trial: Trial) -> View:
+    def _fill(self, view: View, space: Spec, trial: CompileOptions) -> View:
         total, trial = space.variant_count * len(self._inputs), replace(trial, question=view.question)
         page = max(0, min(view.page, (total - 1) // PAGE))
         slots = [divmod(at, space.variant_count) for at in range(total)[page * PAGE :][:PAGE]]

@@ -17,7 +17,7 @@ from scaffoldlang.marks.regions import Region
 
 
 @dataclass(frozen=True)
-class Trial:
+class CompileOptions:
     """What compiling needs besides the spec and the pictures."""
 
     question: str = ""

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 from scaffoldlang.authoring.review import Review, review
-from scaffoldlang.authoring.trial import Trial
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.authoring.variants import check_combinations, spread
 from scaffoldlang.cli.each_spec import add_specs, for_each_spec
 from scaffoldlang.cli.main import report
 from scaffoldlang.cli.options import add_json_option, load_profile, load_spec
-from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_trial
+from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_compile_options
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.picture import read_picture
@@ -38,15 +38,15 @@ def run(args: argparse.Namespace) -> int:
     if not args.image and (args.model or args.json):
         raise InputError(f"{'-m' if args.model else '--json'} needs a picture to check on: --image IMAGE")
     inputs = find_inputs(args.image, args.together) if args.image else []
-    trial = load_trial(args, load_profile(args))
-    if args.model and trial.profile == Profile():
+    options = load_compile_options(args, load_profile(args))
+    if args.model and options.profile == Profile():
         print(f"note: how {args.model} resizes pictures is not known; see `--param profile`", file=sys.stderr)
 
     def check(name: str) -> int:
         space = load_spec(name, args)
         seen, total = check_combinations(space, _SECONDS), space.variant_count
         if inputs:
-            return _check_on(inputs, space, trial, args.json)
+            return _check_on(inputs, space, options, args.json)
         sampled = f" (every value checked, and {seen:,} combinations)" * (seen < total)
         print(f"{name}: ok{f', {total:,} variants{sampled}' * (total > 1)}", file=sys.stderr)
         return 0
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     return for_each_spec(args, check)
 
 
-def _check_on(inputs: list[list[Path]], space: Spec, trial: Trial, as_json: bool) -> int:
+def _check_on(inputs: list[list[Path]], space: Spec, options: CompileOptions, as_json: bool) -> int:
     status, variants = 0, list(spread(space, MAX_REVIEWED))
     if len(variants) < space.variant_count:
         print(f"note: trying {len(variants)} of {space.variant_count:,} variants", file=sys.stderr)
@@ -68,7 +68,7 @@ def _check_on(inputs: list[list[Path]], space: Spec, trial: Trial, as_json: bool
                 continue
             for variant in variants:
                 try:
-                    found = review(variant, trial.compile(variant, pictures), trial.profile)
+                    found = review(variant, options.compile(variant, pictures), options.profile)
                     _print(variant, paths, found, as_json)
                     status = max(status, int(bool(found.findings)))
                 except InputError as error:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from scaffoldlang.authoring.trial import Trial
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.model_options import add_model_options
 from scaffoldlang.cli.options import add_spec_options, load_marks
@@ -32,8 +32,8 @@ def add_trial_options(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, required=False)
 
 
-def load_trial(args: argparse.Namespace, profile: Profile) -> Trial:
-    return Trial(args.question, args.seed, load_marks(args), profile, args.item)
+def load_compile_options(args: argparse.Namespace, profile: Profile) -> CompileOptions:
+    return CompileOptions(args.question, args.seed, load_marks(args), profile, args.item)
 
 
 def find_inputs(names: Sequence[str], together: bool) -> list[list[Path]]:

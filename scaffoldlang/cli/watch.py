@@ -10,7 +10,7 @@ from contextlib import suppress
 from scaffoldlang.authoring.preview import Preview
 from scaffoldlang.authoring.server import PreviewServer
 from scaffoldlang.cli.options import load_profile, load_spec
-from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_trial
+from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_compile_options
 from scaffoldlang.core.errors import SpecError
 from scaffoldlang.core.picture import read_picture
 
@@ -28,11 +28,11 @@ def run(args: argparse.Namespace) -> int:
     with suppress(SpecError):
         load_spec(args.spec, args)
     inputs, profile = find_inputs(args.images, args.together), load_profile(args)
-    load_trial(args, profile)
+    load_compile_options(args, profile)
     read_picture(inputs[0][0])
     preview = Preview(
         args.spec,
-        lambda: (load_spec(args.spec, args), load_trial(args, profile)),
+        lambda: (load_spec(args.spec, args), load_compile_options(args, profile)),
         inputs,
         [args.marks] if args.marks else [],
         args.question,

@@ -13,7 +13,7 @@ from PIL import Image
 import scaffoldlang as sl
 from scaffoldlang.authoring.preview import Preview
 from scaffoldlang.authoring.server import PreviewServer
-from scaffoldlang.authoring.trial import Trial
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.cli.main import main
 from scaffoldlang.language.loading import spec_files
 from tests.authoring.watching import CAT, COFFEE
@@ -33,7 +33,7 @@ def photo(tmp_path):
 
 @pytest.fixture
 def server(spec, photo):
-    server = PreviewServer(Preview(str(spec), lambda: (sl.load(spec), Trial()), [[photo]]))
+    server = PreviewServer(Preview(str(spec), lambda: (sl.load(spec), CompileOptions()), [[photo]]))
     (thread := threading.Thread(target=server.run)).start()
     yield server
     server.stopped.set()
