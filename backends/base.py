@@ -6,6 +6,7 @@ from typing import Any
 
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.message import Reply, Request
+from scaffoldlang.core.price import Price
 from scaffoldlang.core.profile import Profile
 
 Returned = str | Reply | None
@@ -32,6 +33,8 @@ class Backend(ABC):
 
     Its replies then stay in their own run, unless the user asks for the shared cache.
     """
+    price: Price | None = None
+    """The user's own price, which `sl.model` sets for every backend."""
     samples: bool = True
     """Whether one request can get different replies, as at a temperature above 0."""
     gpus: int = 1

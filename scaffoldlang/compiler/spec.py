@@ -41,6 +41,15 @@ class Spec:
         return f"{self._name}[{', '.join(chosen)}]" if self._variant else self._name
 
     @property
+    def space_name(self) -> str:
+        """The name without what this variant chose."""
+        return self._name
+
+    def named(self, name: str) -> "Spec":
+        """The same spec under another name."""
+        return Spec(self._document, name, self._variant)
+
+    @property
     def variant(self) -> dict[str, Any]:
         """What this variant chose from its space, such as `{"dots.rows": 6}`. Empty for any other spec."""
         return dict(self._variant)
