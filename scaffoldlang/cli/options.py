@@ -1,21 +1,17 @@
 """The options of every command that takes a spec."""
 
 import argparse
-import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scaffoldlang.cli.model_options import load_model
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.core.files import read_text
 from scaffoldlang.core.profile import Profile
 
 if TYPE_CHECKING:
     from scaffoldlang.compiler.spec import Spec
     from scaffoldlang.marks.regions import Region
-
-MAX_MARKS_BYTES = 32_000_000
 
 
 def add_spec_options(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +30,15 @@ def add_spec_options(parser: argparse.ArgumentParser) -> None:
         "--marks",
         type=Path,
         metavar="FILE",
-        help='the regions that a `marks` block labels: a JSON list of {"box"|"point"|"polygon", "id"}',
+        help="the regions that a `marks` block labels: JSON (boxes, points, polygons, masks, "
+        "DOM rectangles, COCO), a YOLO .txt file or a .npy array",
+    )
+    group.add_argument(
+        "--marks-scale",
+        type=float,
+        default=1,
+        metavar="N",
+        help="picture pixels to one unit of --marks, such as a page's devicePixelRatio (default: 1)",
     )
 
 
@@ -66,17 +70,16 @@ def spec_names(text: str) -> list[str]:
 
 
 def load_marks(args: argparse.Namespace) -> "tuple[Region, ...] | None":
-    from scaffoldlang.marks.regions import read_regions
+    from scaffoldlang.marks.regions import load_regions
 
     if args.marks is None:
+        if args.marks_scale != 1:
+            raise InputError("--marks-scale scales the regions of --marks FILE, which is not given")
         return None
-    text = read_text(args.marks, MAX_MARKS_BYTES)
-    try:
-        return read_regions(json.loads(text))
-    except InputError as error:
-        raise InputError(f"{args.marks}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{args.marks}: not valid JSON: {error}") from None
+    named = getattr(args, "images", None) or getattr(args, "image", None) or []
+    pictures = named if isinstance(named, list) else [named]
+    image = str(pictures[0]) if len(pictures) == 1 and not Path(pictures[0]).is_dir() else None
+    return load_regions(args.marks, scale=args.marks_scale, image=image)
 
 
 def load_profile(args: argparse.Namespace) -> Profile:

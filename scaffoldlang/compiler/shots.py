@@ -13,6 +13,10 @@ def whole_shots(
     pictures: Sequence[Picture], regions: tuple[Region, ...] | None, seed: int | None
 ) -> list[Shot]:
     wholes = [Box(0, 0, *picture.size) for picture in pictures]
+    regions = regions and tuple(
+        region.in_pixels(pictures[region.frame].size) if region.frame < len(pictures) else region
+        for region in regions
+    )
     ends = [end for region in regions or () for end in region.bounds]
     if all(0 <= end <= 1 for end in ends) and any(end % 1 for end in ends):
         raise InputError("the marks run from 0 to 1, like shares of the image; give them in pixels")

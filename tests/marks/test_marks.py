@@ -228,7 +228,7 @@ def test_ids_as_labels():
     ("marks", "expected"),
     [
         ([{"box": [300, 200, 50, 50]}], "not x, y, width, height"),
-        ([{"point": [1, 1]}, {"bbox": [1, 1, 2, 2]}], "mark 2: give one of"),
+        ([{"point": [1, 1]}, {"name": "cup"}], "mark 2: give one of"),
         ([{"point": [float("nan"), 1]}], r"`point` is \[x, y\]"),
         ([{"polygon": [[1, 1], [2, 2]]}], "3 to"),
         ([{"box": [0.1, 0.2, 0.5, 0.6]}], "give them in pixels"),
