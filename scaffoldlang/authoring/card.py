@@ -1,94 +1,101 @@
-"""One variant on one input, as the preview's page needs it."""
+"""What a card of the preview shows: the turns of one variant on one input."""
 
+import base64
 import json
 import math
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 from scaffoldlang.authoring.review import review
+from scaffoldlang.authoring.stamps import StampedFile
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.geometry import tidy
-from scaffoldlang.core.profile import Profile
-from scaffoldlang.renderers.raster import overlay
+from scaffoldlang.core.message import Message, to_openai
+from scaffoldlang.core.picture import Picture, read_picture
 
-_MAX_EXACT_PIXELS = 2_100_000
-"""Up to this, an overlay goes to the browser as BMP (PNG takes 20 times as long); above it, as JPEG."""
-_MAX_SIDE = 4096
+CARDS_PER_PAGE = 12
+MAX_SHOWN_SIDE = 4096
 """No screen shows more, and a browser needs 200 MB to hold 50 megapixels."""
 
 
-@dataclass(frozen=True, eq=False)
-class Card:
-    slot: tuple[int, int]
-    """The number of the input, and of the variant."""
-    paths: Sequence[Path]
-    variant: Spec
-    out: Compiled
-    profile: Profile
-    stale: bool = False
-    """It is the last good one: the files now hold an error."""
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+@lru_cache(maxsize=CARDS_PER_PAGE)
+def _read_input(files: tuple[StampedFile, ...]) -> list[Picture]:
+    return [read_picture(path) for path, _ in files]
 
-    @property
-    def _copy(self) -> Compiled:
-        """A Compiled keeps the pixels of its request, which a page of large photos cannot afford."""
-        return replace(self.out)
+
+@dataclass(frozen=True, eq=False)
+class CardTurn:
+    """The turn that follows `replies`. It holds no pixels, so the preview can afford to keep thousands."""
+
+    variant: Spec
+    options: CompileOptions
+    files: tuple[StampedFile, ...]
+    replies: tuple[str, ...] = ()
+    id: str = field(init=False, default_factory=lambda: secrets.token_hex(8))
+
+    def compile(self) -> Compiled:
+        out = self.options.compile(self.variant, _read_input(self.files))
+        for reply in self.replies:
+            out = out.next(reply)
+        return out
 
     def to_json(self) -> dict[str, Any]:
-        messages = [
-            {"role": message.role, "parts": [p if isinstance(p, str) else p.size for p in message.parts]}
-            for message in self._copy.request
+        """The messages, in which a picture is its number and size, and the frames that the pictures show."""
+        out, count = self.compile(), 0
+        messages = []
+        for message in out.request:
+            parts: list[Any] = []
+            for part in message.parts:
+                parts.append(part if isinstance(part, str) else {"number": count, "size": part.size})
+                count += not isinstance(part, str)
+            messages.append({"role": message.role, "parts": parts})
+        frames = [
+            frame.to_json() | {"index": frame.index, "transform": frame.transform}
+            for frame in out.scene.frames
         ]
-        return {
-            "id": self.id,
-            "slot": self.slot,
-            "images": [path.name for path in self.paths],
-            "variant": self.variant.variant,
-            "stale": self.stale,
-            "messages": messages,
-            "frames": [frame.to_json() | {"transform": frame.transform} for frame in self.out.scene.frames],
-        }
+        return {"id": self.id, "messages": messages, "frames": frames}
 
-    def picture(self, frame: int) -> tuple[bytes, str]:
-        """The overlay as a file, and its media type."""
-        frames = self.out.scene.frames
-        file_format = "bmp" if max(math.prod(each.size) for each in frames) <= _MAX_EXACT_PIXELS else "jpeg"
-        image = overlay(frames[frame])
-        if max(image.size) > _MAX_SIDE:
-            image = image.reduce(math.ceil(max(image.size) / _MAX_SIDE))
-        return encode(image, file_format), f"image/{file_format}"
+    def picture_file(self, number: int, for_screen: bool = False) -> tuple[bytes, str]:
+        """The request's picture of that number, as the file that is sent and its format.
+
+        `for_screen` reduces a picture that is too large to show. Raises IndexError if there is none.
+        """
+        picture = [each for message in self.compile().request for each in message.pictures][number]
+        if for_screen and max(picture.size) > MAX_SHOWN_SIDE:
+            return encode(picture.image.reduce(math.ceil(max(picture.size) / MAX_SHOWN_SIDE)), "jpeg"), "jpeg"
+        url = to_openai([Message("user", (picture,))])[0]["content"][0]["image_url"]["url"]
+        file_format, data = url.removeprefix("data:image/").split(";base64,")
+        return base64.b64decode(data), file_format
 
     def review(self) -> dict[str, Any]:
-        found = review(self.variant, self.out, self.profile)
+        found = review(self.variant, self.compile(), self.options.profile)
         return {"figures": list(map(str, found.frames)), "warnings": list(map(str, found.findings))}
 
-    def decode(self, reply: str) -> dict[str, Any]:
-        """What `reply` comes to, in words and as places in source pixels."""
+    def decode(self, reply: str) -> tuple[dict[str, Any], "CardTurn | None"]:
+        """What `reply` comes to, in words and as places in source pixels, and the turn that follows it."""
         try:
-            following = self._copy.next(reply)
+            out = self.compile()
+            following = out.next(reply)
         except ScaffoldError as error:
-            return {"status": "failed", "summary": str(error), "places": [], "answer": None}
-        places, answer = self.out.locate(reply), None
+            return {"status": "failed", "summary": str(error)}, None
+        places, answer = out.locate(reply), None
         if not following.done:
             crop = following.scene.frames[0]
-            status, summary = "ok", f"the next turn zooms in on {tidy(crop.window)}"
+            status, summary = "ok", f"the next turn shows {tidy(crop.window)}"
             answer = {"frame": crop.index, "numbers": crop.window}
         elif (result := following.result).status == "ok":
             status, summary = "ok", f"answer: {json.dumps(result.answer, ensure_ascii=False)}"
             places, asked = list(result.matches) or places, self.variant.settings.answer
-            if asked and asked.type in ("point", "box"):
+            if asked and asked.type in ("point", "box") and places:
                 answer = {"frame": places[0].frame, "numbers": result.answer}
         else:
             status, summary = result.status, f"{result.status}: {result.detail}"
-        return {
-            "status": status,
-            "summary": summary,
-            "places": [p.to_json() for p in places],
-            "answer": answer,
-        }
+        named = [place.to_json() for place in places]
+        decoded = {"status": status, "summary": summary, "places": named, "answer": answer}
+        return decoded, None if following.done else replace(self, replies=(*self.replies, reply))

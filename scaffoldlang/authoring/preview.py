@@ -1,147 +1,205 @@
-"""What the preview shows, kept up to date with the files. It knows nothing of HTTP."""
+"""What the preview shows, kept up to date with the files. It knows nothing of HTTP.
 
+Each tab has its own question and selection, and sends them with every request. Threads share only the
+latest snapshot of the files, which never changes, and objects that hold their own lock.
+"""
+
+import os
+import secrets
 import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from scaffoldlang.authoring.card import Card
+from pydantic import BaseModel
+
+from scaffoldlang.authoring.card import CARDS_PER_PAGE, CardTurn
+from scaffoldlang.authoring.stamps import POLL_SECONDS, FileWatcher
 from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import ScaffoldError, SpecError
-from scaffoldlang.core.picture import Picture, read_picture
+from scaffoldlang.core.lazy import lazy
 from scaffoldlang.language.loading import spec_files
 
-PAGE = 12
-"""How many cards are shown at once. A card is one variant on one input."""
-_POLL = 0.01
-_PATIENCE = 0.15
-"""Editors empty or remove a file just before they write it. One that stays so this long is meant to be."""
-
-Stamp = tuple[int, ...] | None
+MAX_LISTED_VARIANTS = 500
+_MAX_KEPT_TURNS = 5000
+K = TypeVar("K")
 
 
-@dataclass(frozen=True)
-class View:
-    """One state of the page."""
+class CardSelection(BaseModel):
+    """What one tab asks to see. An `image` or `variant` is a title; one that is not known stands for all."""
 
-    name: str
-    question: str = ""
+    question: str | None = None
+    """None stands for the command's own."""
+    image: str = ""
+    variant: str = ""
     page: int = 0
-    total: int = 0
-    cards: tuple[Card, ...] = ()
-    errors: tuple[str, ...] = ()
 
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"per_page": PAGE, "cards": [card.to_json() for card in self.cards]}
+
+@dataclass(frozen=True, eq=False)
+class FilesSnapshot:
+    """The files as they were last read. After an error, `loaded` is the last spec that had none."""
+
+    loaded: tuple[Spec, CompileOptions] | None = None
+    inputs: dict[str, Sequence[Path]] = field(default_factory=dict)
+    """By title."""
+    errors: tuple[str, ...] = ()
+    watcher: FileWatcher = field(default_factory=FileWatcher)
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @lazy
+    def variants(self) -> list[str]:
+        """The titles of the first variants."""
+        listed = islice(self.loaded[0].variants(), MAX_LISTED_VARIANTS) if self.loaded else ()
+        return [_variant_title(variant) for variant in listed]
+
+
+class RecentTurns(Generic[K]):
+    """The turns that were stored last. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._turns: OrderedDict[K, CardTurn] = OrderedDict()
+
+    def get(self, key: K) -> CardTurn | None:
+        with self._lock:
+            return self._turns.get(key)
+
+    def put(self, key: K, turn: CardTurn) -> None:
+        with self._lock:
+            self._turns[key] = turn
+            self._turns.move_to_end(key)
+            if len(self._turns) > _MAX_KEPT_TURNS:
+                self._turns.popitem(last=False)
 
 
 class Preview:
-    """`load` reads the spec `name` and what goes with it afresh; `others` are further files that it reads."""
+    """`load` reads the spec `name` and what goes with it afresh, and `find_inputs` lists the pictures.
+
+    `others` are the further files and folders that those two read.
+    """
 
     def __init__(
         self,
         name: str,
         load: Callable[[], tuple[Spec, CompileOptions]],
-        inputs: Sequence[Sequence[Path]],
+        find_inputs: Callable[[], Sequence[Sequence[Path]]],
         others: Sequence[Path] = (),
         question: str = "",
     ) -> None:
-        self._name, self._load, self._inputs, self._others = name, load, inputs, others
-        self._loaded: tuple[Spec, CompileOptions] | None = None
-        self._stamps: dict[Path, Stamp] = {}
-        self._pictures: dict[tuple[Path, Stamp], Picture] = {}
+        self._name, self._question, self._others = name, question, others
+        self._load, self._find_inputs = load, find_inputs
+        self.turns = RecentTurns[str]()
+        self._last_good = RecentTurns[tuple[object, ...]]()
         self._changed = threading.Condition()
-        self.view = View(name, question)
-        self.refresh()
+        self._snapshot = self._read(FilesSnapshot())
 
-    def wait(self, seen: View | None, seconds: float) -> View:
-        """The view, as soon as it is not `seen`, or after that long."""
+    def wait(self, seen: FilesSnapshot | None, seconds: float) -> FilesSnapshot:
+        """The latest snapshot, as soon as it is not `seen`, or after that long."""
         with self._changed:
-            self._changed.wait_for(lambda: self.view is not seen, seconds)
-            return self.view
+            self._changed.wait_for(lambda: self._snapshot is not seen, seconds)
+            return self._snapshot
 
     def follow(self, stop: threading.Event) -> None:
-        """Refreshes after each change to a file. Polling sees every way of saving, on network drives too."""
-        while not stop.wait(_POLL):
-            stamps = _stamps(self._stamps)
-            if stamps != self._stamps:
-                self._settle(stamps)
-                self.refresh()
+        """Reads the files again after each change, until `stop` is set."""
+        while not stop.wait(POLL_SECONDS):
+            if self._snapshot.watcher.has_changed():
+                snapshot = self._read(self._snapshot)
+                with self._changed:
+                    self._snapshot = snapshot
+                    self._changed.notify_all()
 
-    def _settle(self, stamps: dict[Path, Stamp]) -> None:
-        """Waits for a save to end."""
-        deadline = time.monotonic() + _PATIENCE
-        while time.monotonic() < deadline:
-            time.sleep(_POLL / 2)
-            before, stamps = stamps, _stamps(stamps)
-            written = (
-                stamp and stamp[0] for path, stamp in stamps.items() if stamp != self._stamps.get(path)
-            )
-            if stamps == before and all(written):
-                return
+    def _read(self, last: FilesSnapshot) -> FilesSnapshot:
+        watcher, loaded, inputs, errors = FileWatcher(), last.loaded, {}, list[str]()
+        # A file may name another parent by the time that it is stamped.
+        paths: list[Path] = []
+        while paths != (paths := spec_files(self._name)):
+            watcher.watch([*paths, *self._others])
+        try:
+            loaded = self._load()
+        except ScaffoldError as error:
+            errors += _messages(error)
+        try:
+            inputs = _by_title(self._find_inputs())
+        except (ScaffoldError, OSError) as error:
+            errors += _messages(error)
+        return FilesSnapshot(loaded, inputs, tuple(errors), watcher)
 
-    def refresh(self, page: int | None = None, question: str | None = None) -> None:
-        """Reads the files again. Whatever fails keeps its last good picture."""
-        with self._changed:
-            # Each file is stamped before it is read, so that no save can slip between the two.
-            first = _stamps([Path(self._name), *self._stamps])
-            paths = [*spec_files(self._name), *self._others]
-            self._stamps = {path: first[path] if path in first else _stamp(path) for path in paths}
-            errors: list[str] = []
-            try:
-                self._loaded = self._load()
-            except ScaffoldError as error:
-                errors = _messages(error)
-            view = replace(
-                self.view,
-                page=self.view.page if page is None else page,
-                question=self.view.question if question is None else question,
-                errors=tuple(errors),
-            )
-            self.view = self._fill(view, *self._loaded) if self._loaded else view
-            self._changed.notify_all()
+    def cards(self, selection: CardSelection) -> dict[str, Any]:
+        """One page of cards, and what the tab may choose from."""
+        snapshot = self._snapshot
+        question = self._question if selection.question is None else selection.question
+        images = [selection.image] if selection.image in snapshot.inputs else list(snapshot.inputs)
+        variants = range(snapshot.loaded[0].variant_count if snapshot.loaded else 0)
+        if selection.variant in snapshot.variants:
+            variants = variants[snapshot.variants.index(selection.variant) :][:1]
+        total = len(images) * len(variants)
+        page = max(0, min(selection.page, (total - 1) // CARDS_PER_PAGE))
+        slots = (divmod(at, len(variants)) for at in range(total)[page * CARDS_PER_PAGE :][:CARDS_PER_PAGE])
+        return {
+            "snapshot": snapshot.id,
+            "name": self._name,
+            "question": self._question,
+            "errors": snapshot.errors,
+            "images": list(snapshot.inputs),
+            "variants": snapshot.variants,
+            "page": page,
+            "per_page": CARDS_PER_PAGE,
+            "total": total,
+            "cards": [self._card(snapshot, images[row], variants[at], question) for row, at in slots],
+        }
 
-    def _fill(self, view: View, space: Spec, trial: CompileOptions) -> View:
-        total, trial = space.variant_count * len(self._inputs), replace(trial, question=view.question)
-        page = max(0, min(view.page, (total - 1) // PAGE))
-        slots = [divmod(at, space.variant_count) for at in range(total)[page * PAGE :][:PAGE]]
-        self._stamps |= _stamps(path for which, _ in slots for path in self._inputs[which])
-        self._pictures = {key: kept for key, kept in self._pictures.items() if key in self._stamps.items()}
-        cards, errors, earlier = [], list[str](), {card.slot: card for card in view.cards}
-        for slot in slots:
-            paths, variant = self._inputs[slot[0]], space.variant_at(slot[1])
-            try:
-                out = trial.compile(variant, [self._picture(path) for path in paths])
-                cards.append(Card(slot, paths, variant, out, trial.profile, stale=bool(view.errors)))
-            except ScaffoldError as error:
-                where = f"{paths[0]}:\n" * (len(self._inputs) > 1 and isinstance(error, SpecError))
-                errors += (where + message for message in _messages(error))
-                cards += [replace(earlier[slot], stale=True)] if slot in earlier else []
-        # While the spec does not load, what its last good text ran into is beside the point.
-        shown = view.errors or tuple(dict.fromkeys(errors))
-        return replace(view, page=page, total=total, cards=tuple(cards), errors=shown)
+    def _card(self, snapshot: FilesSnapshot, image: str, index: int, question: str) -> dict[str, Any]:
+        """A variant that fails holds its error, and shows the last variant of that name that did not."""
+        assert snapshot.loaded
+        (space, options), paths = snapshot.loaded, snapshot.inputs[image]
+        variant, files = space.variant_at(index), snapshot.watcher.watch(paths)
+        key, errors, shown = (variant.name, *paths), list[str](), None
+        try:
+            shown = self._publish(turn := CardTurn(variant, replace(options, question=question), files))
+            self._last_good.put(key, turn)
+        except ScaffoldError as error:
+            # While the spec does not load, what its last good text ran into is beside the point.
+            errors = [] if snapshot.errors else _messages(error)
+            if good := self._last_good.get(key):
+                with suppress(ScaffoldError):
+                    shown = self._publish(
+                        CardTurn(good.variant, replace(good.options, question=question), files)
+                    )
+        return {
+            "title": " · ".join(filter(None, [image, _variant_title(variant)])),
+            "errors": errors,
+            "stale": bool(shown and (errors or snapshot.errors)),
+            "turn": shown,
+        }
 
-    def _picture(self, path: Path) -> Picture:
-        key = path, self._stamps[path]
-        if key not in self._pictures:
-            self._pictures[key] = read_picture(path)
-        return self._pictures[key]
+    def decode(self, turn: CardTurn, reply: str) -> dict[str, Any]:
+        """What `reply` comes to. `next` is the turn that follows it, if there is one."""
+        decoded, following = turn.decode(reply)
+        return decoded | {"next": following and self._publish(following)}
+
+    def _publish(self, turn: CardTurn) -> dict[str, Any]:
+        """Describes `turn`, and lets the page ask for its pictures by its id."""
+        described = turn.to_json()
+        self.turns.put(turn.id, turn)
+        return described
 
 
-def _messages(error: ScaffoldError) -> list[str]:
+def _variant_title(variant: Spec) -> str:
+    chosen = variant.variant.items()
+    return " · ".join(value if key == "variant" else f"{key}: {value}" for key, value in chosen)
+
+
+def _by_title(inputs: Sequence[Sequence[Path]]) -> dict[str, Sequence[Path]]:
+    """A title is a path without the folders that all pictures share, so no two are alike."""
+    folders = [path.absolute().parent.parts for paths in inputs for path in paths]
+    shared = len(os.path.commonprefix(folders))  # noqa: RUF071 (it compares whole parts here)
+    return {", ".join("/".join(path.absolute().parts[shared:]) for path in paths): paths for paths in inputs}
+
+
+def _messages(error: Exception) -> list[str]:
     return list(map(str, error.diagnostics)) if isinstance(error, SpecError) else [f"error: {error}"]
-
-
-def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
-    return {path: _stamp(path) for path in paths}

@@ -1,6 +1,7 @@
 """The preview over HTTP. No request names a file: there is only the page, and what the preview has drawn."""
 
 import json
+import os
 import re
 import sys
 import threading
@@ -9,9 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from socketserver import TCPServer
 from typing import Any
+from urllib.parse import quote
 
-from scaffoldlang.authoring.preview import Preview
-from scaffoldlang.core.errors import InputError
+from pydantic import ValidationError
+
+from scaffoldlang.authoring.card import CardTurn
+from scaffoldlang.authoring.preview import CardSelection, Preview
+from scaffoldlang.core.errors import InputError, ScaffoldError
 
 MAX_BODY = 2_000_000
 _PAGE = {
@@ -26,6 +31,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_TURN = re.compile(r"/turns/(?P<id>\w+)/(?P<what>messages|review|reply|(sent|shown)/(?P<number>\d{1,6}))")
 # Any port will do, since an SSH tunnel may end on another.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
 
@@ -79,32 +85,52 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        found = re.fullmatch(r"/cards/(\w+)/(review|\d{1,6})", path)
-        card = next((card for card in self.server.preview.view.cards if found and card.id == found[1]), None)
         if path in _PAGE:
             name, media_type = _PAGE[path]
             self._send(files("scaffoldlang.authoring").joinpath("page", name).read_bytes(), media_type)
         elif path == "/events":
             self._stream()
-        elif not (found and card):
-            self.send_error(HTTPStatus.NOT_FOUND)
-        elif found[2] == "review":
-            self._send_json(card.review())
-        elif int(found[2]) < len(card.out.scene.frames):
-            self._send(*card.picture(int(found[2])))
         else:
-            self.send_error(HTTPStatus.NOT_FOUND)
+            self._answer(path, None)
 
     def do_POST(self) -> None:
-        preview = self.server.preview
-        match self.path, self._body():
-            case "/decode", {"reply": str(reply)}:
-                self._send_json({card.id: card.decode(reply) for card in preview.view.cards})
-            case "/show", {"page": int(page), "question": str(question)}:
-                preview.refresh(page, question)
-                self._send_json({})
-            case _:
+        if isinstance(body := self._body(), dict):
+            self._answer(self.path, body)
+        else:
+            self.send_error(HTTPStatus.BAD_REQUEST)
+
+    def _answer(self, path: str, body: dict[str, Any] | None) -> None:
+        preview, found = self.server.preview, _TURN.fullmatch(path)
+        try:
+            if path == "/cards" and body is not None:
+                self._send_json(preview.cards(CardSelection.model_validate(body)))
+            elif not (found and (turn := preview.turns.get(found["id"]))):
+                self.send_error(HTTPStatus.NOT_FOUND)
+            elif found["number"]:
+                self._send_picture(turn, int(found["number"]), found["what"].startswith("shown"))
+            elif found["what"] == "messages":
+                self._send_json(turn.compile().messages)
+            elif found["what"] == "review":
+                self._send_json(turn.review())
+            elif body and isinstance(body.get("reply"), str):
+                self._send_json(preview.decode(turn, body["reply"]))
+            else:
                 self.send_error(HTTPStatus.BAD_REQUEST)
+        except ValidationError:
+            self.send_error(HTTPStatus.BAD_REQUEST)
+        except ScaffoldError as error:  # such as a picture that has gone since the card was made
+            self.send_error(HTTPStatus.CONFLICT, explain=str(error))
+
+    def _send_picture(self, turn: CardTurn, number: int, for_screen: bool) -> None:
+        try:
+            data, file_format = turn.picture_file(number, for_screen)
+        except IndexError:
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return
+        # By its `.scaf`, a picture that is saved into the watched folder is not taken for a new input.
+        stem, suffix = quote(os.fsencode(turn.files[0][0].stem)), file_format.replace("jpeg", "jpg")
+        name = f"{stem}-turn{len(turn.replies) + 1}-{number + 1}.scaf.{suffix}"
+        self._send(data, f"image/{file_format}", {"Content-Disposition": f"inline; filename*=UTF-8''{name}"})
 
     def _body(self) -> object:
         try:
@@ -114,25 +140,26 @@ class _Handler(BaseHTTPRequestHandler):
             return None
 
     def _stream(self) -> None:
-        """Server-sent events: the view, each time it changes."""
+        """Server-sent events: the id of the latest snapshot, each time that a file changes."""
         self._begin("text/event-stream")
         self.end_headers()
         self.wfile.write(b"retry: 500\n\n")
         seen = None
         while not self.server.stopped.is_set():
-            view = self.server.preview.wait(seen, 5)
+            snapshot = self.server.preview.wait(seen, 5)
             # Writing a comment finds out whether the tab is still open.
-            self.wfile.write(b":\n\n" if view is seen else f"data: {json.dumps(view.to_json())}\n\n".encode())
-            seen = view
+            self.wfile.write(b":\n\n" if snapshot is seen else f"data: {snapshot.id}\n\n".encode())
+            seen = snapshot
 
     def _begin(self, media_type: str) -> None:
         self.send_response(HTTPStatus.OK)
         for name, value in (_HEADERS | {"Content-Type": media_type}).items():
             self.send_header(name, value)
 
-    def _send(self, body: bytes, media_type: str) -> None:
+    def _send(self, body: bytes, media_type: str, headers: dict[str, str] | None = None) -> None:
         self._begin(media_type)
-        self.send_header("Content-Length", str(len(body)))
+        for name, value in {"Content-Length": str(len(body)), **(headers or {})}.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 

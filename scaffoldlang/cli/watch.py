@@ -1,11 +1,13 @@
 """`scaffoldc watch`: a page that shows a spec on its pictures, and follows each save."""
 
 import argparse
+import io
 import os
 import sys
 import threading
 import webbrowser
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
+from pathlib import Path
 
 from scaffoldlang.authoring.preview import Preview
 from scaffoldlang.authoring.server import PreviewServer
@@ -30,11 +32,17 @@ def run(args: argparse.Namespace) -> int:
     inputs, profile = find_inputs(args.images, args.together), load_profile(args)
     load_compile_options(args, profile)
     read_picture(inputs[0][0])
+
+    def find_inputs_again() -> list[list[Path]]:
+        with redirect_stderr(io.StringIO()):  # the notes on skipped files have been printed once
+            return find_inputs(args.images, args.together)
+
+    folders = [path for path in map(Path, args.images) if path.is_dir()]
     preview = Preview(
         args.spec,
         lambda: (load_spec(args.spec, args), load_compile_options(args, profile)),
-        inputs,
-        [args.marks] if args.marks else [],
+        find_inputs_again,
+        folders + ([args.marks] if args.marks else []),
         args.question,
     )
     server = PreviewServer(preview, args.port)

@@ -1,5 +1,6 @@
 """A running `scaffoldc watch`, and a browser to look at it with."""
 
+import base64
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,18 @@ _FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+
+def save(path, text):
+    """Saves by renaming, since on a loaded machine a file that is written in place can be seen empty."""
+    (new := path.with_name(".new")).write_text(text, encoding="utf-8")
+    new.replace(path)
+
+
+def pictures_in(messages):
+    parts = [part for each in messages if isinstance(each["content"], list) for part in each["content"]]
+    urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+    return [base64.b64decode(url.partition(",")[2]) for url in urls]
 
 
 @contextmanager
