@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
 
 from scaffoldlang.core.errors import InputError, PictureError, ScaffoldError
-from scaffoldlang.core.picture import Picture, read_picture
+from scaffoldlang.core.picture import ImageSource, Picture, file_bytes, name_of, read_picture
 from scaffoldlang.core.version import __version__
 
 T = TypeVar("T")
@@ -80,11 +79,13 @@ class Parcel:
     problem: str = ""
 
     @classmethod
-    def of(cls, path: str | os.PathLike[str]) -> "Parcel":
+    def of(cls, source: ImageSource) -> "Parcel":
+        """A page or a frame travels as a PNG file, without the document or the video that holds it."""
+        name = name_of(source)
         try:
-            return cls(os.fspath(path), Path(path).read_bytes())
-        except OSError as error:
-            return cls(os.fspath(path), problem=error.strerror or str(error))
+            return cls(name, file_bytes(source))
+        except PictureError as error:
+            return cls(name, problem=str(error).removeprefix(f"{name}: "))
 
     def read(self) -> Picture:
         if self.problem:

@@ -17,14 +17,15 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "tiff": {},
     "bmp": {},
 }
-_MAX_SIDE = {"jpeg": 65500, "webp": 16383}
+MAX_SIDE = {"jpeg": 65500, "webp": 16383}
+_SAMPLED_ROWS = 48
 
 
 def encode(image: Image.Image, image_format: str, **options: Any) -> bytes:
     """`image` as a `png`, `jpeg`, `webp`, `tiff` or `bmp` file."""
     if image_format == "png":
         return _png(image)
-    if max(image.size) > (most := _MAX_SIDE.get(image_format, 2**31)):
+    if max(image.size) > (most := MAX_SIDE.get(image_format, 2**31)):
         raise InputError(f"{image_format.upper()} holds at most {most} px a side; use PNG")
     with _buffer() as buffer:
         image.save(buffer, image_format, **_OPTIONS[image_format] | options)
@@ -41,6 +42,33 @@ def _png(image: Image.Image) -> bytes:
             np.asarray(image), level=1, strategy=zlib.Z_RLE, filter=imagecodecs.PNG.FILTER.UP
         )
     )
+
+
+def is_screen(image: Image.Image) -> bool:
+    """Whether an RGB image is mostly flat colour and text, so that PNG is smaller than a sharp JPEG.
+
+    PNG pays for each pixel that differs from the one above and the one to its left, however little. JPEG
+    pays little for such grain, and much for hard edges. A few rows tell how much there is of each.
+    """
+    width, height = image.size
+    if min(width, height) < 2:
+        return True
+    count = min(height - 1, _SAMPLED_ROWS)
+    # Steps of the golden ratio do not fall in with evenly spaced lines of text.
+    tops = sorted({int(at * 0.618034 % 1 * (height - 1)) for at in range(count)})
+    rows = b"".join(image.crop((0, top, width, top + 2)).tobytes("raw", "G") for top in tops)
+    pairs = np.frombuffer(rows, np.uint8).reshape(-1, 2, width).astype(np.int16)
+    here = pairs[:, 1, 1:]
+    change = np.minimum(np.abs(here - pairs[:, 0, 1:]), np.abs(here - pairs[:, 1, :-1]))
+    changed, strong, hard = (np.count_nonzero(change > least) / change.size for least in (0, 8, 32))
+    return bool(changed < 0.2 and changed - strong < 0.015 + 2 * hard)
+
+
+def encode_screen(image: Image.Image) -> bytes:
+    """A PNG file of a screen. Without a filter, deflate finds the letters that repeat."""
+    import imagecodecs
+
+    return bytes(imagecodecs.png_encode(np.asarray(image), level=4, filter=imagecodecs.PNG.FILTER.NONE))
 
 
 def _buffer() -> IO[bytes]:

@@ -97,12 +97,17 @@ class Reply:
             raise InputError(f"a reply's text is a str, not {type(self.text).__name__}")
 
 
-def to_openai(request: Sequence[Message], image_format: WireFormat = "jpeg") -> list[dict[str, Any]]:
-    """The request as OpenAI chat messages, with each picture encoded afresh as a data URL."""
+def data_urls(request: Sequence[Message], image_format: WireFormat = "auto") -> dict[Picture, str]:
+    """Each picture of the request, encoded afresh as a data URL."""
     pictures = list(dict.fromkeys(picture for message in request for picture in message.pictures))
     threads = cores() if sum(math.prod(picture.size) for picture in pictures) > _WORTH_THREADS else 1
     encoded = parallel_map(lambda picture: picture.data_url(image_format), pictures, threads)
-    urls = dict(zip(pictures, encoded, strict=True))
+    return dict(zip(pictures, encoded, strict=True))
+
+
+def to_openai(request: Sequence[Message], image_format: WireFormat = "auto") -> list[dict[str, Any]]:
+    """The request as OpenAI chat messages, with each picture as a data URL."""
+    urls = data_urls(request, image_format)
 
     def content(part: str | Picture) -> dict[str, Any]:
         if isinstance(part, str):

@@ -1,28 +1,33 @@
-"""Pictures: any file, Pillow image or array becomes upright 8-bit sRGB pixels with no metadata."""
+"""Pictures: any file, stream, Pillow image or array becomes upright 8-bit sRGB pixels with no metadata."""
 
 import base64
 import hashlib
 import io
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from scaffoldlang.core.codec import encode
-from scaffoldlang.core.errors import PictureError
+from scaffoldlang.core import pdf, video
+from scaffoldlang.core.codec import MAX_SIDE, encode, encode_screen, is_screen
+from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.geometry import Box, Size
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.shapes import Rgb
+from scaffoldlang.core.sources import MAX_PARTS, Fragment, contents, is_name, split_name
+
+Name = TypeVar("Name", bound=str | os.PathLike[str])
 
 MAX_PIXELS = 120_000_000
-WireFormat = Literal["jpeg", "png"]
+WireFormat = Literal["auto", "jpeg", "png"]
+"""How a picture is sent to a model. `auto` is PNG for a screen, and JPEG for a photo."""
 _WIRE_QUALITY = 95
 _LARGE = 4_000_000
 """The pixels in one of Pillow's 16 MB blocks of memory."""
@@ -89,35 +94,92 @@ class Picture:
         self._placed = key, (picture := Picture(image))
         return picture
 
+    @lazy
+    def _is_screen(self) -> bool:
+        return is_screen(self.image)
+
+    def wire_format(self, image_format: WireFormat = "auto") -> Literal["jpeg", "png"]:
+        """The format that `image_format` comes to for this picture."""
+        if image_format == "auto":
+            return "png" if self._is_screen or max(self.size) > MAX_SIDE["jpeg"] else "jpeg"
+        if image_format not in ("jpeg", "png"):
+            raise InputError(f"`image_format` is auto, jpeg or png, not {image_format!r}")
+        return image_format
+
     def encoded(self, image_format: WireFormat = "jpeg") -> bytes:
         """A file that is good enough to stand for the pixels."""
-        return encode(self.image, image_format, quality=_WIRE_QUALITY)
+        chosen = self.wire_format(image_format)
+        if chosen == "png" and self._is_screen:
+            return encode_screen(self.image)
+        return encode(self.image, chosen, quality=_WIRE_QUALITY)
 
     @lazy
     def _urls(self) -> dict[str, str]:
         return {}
 
     def data_url(self, image_format: WireFormat = "jpeg") -> str:
-        if image_format not in self._urls:
-            data = base64.b64encode(self.encoded(image_format)).decode()
-            self._urls[image_format] = f"data:image/{image_format};base64,{data}"
-        return self._urls[image_format]
+        if (chosen := self.wire_format(image_format)) not in self._urls:
+            data = base64.b64encode(self.encoded(chosen)).decode()
+            self._urls[chosen] = f"data:image/{chosen};base64,{data}"
+        return self._urls[chosen]
 
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Picture
+ImageSource = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any] | Picture
+"""A string is a path or a data URL. A path may end in a fragment, as `report.pdf#page=3` does."""
 
 
 def read_picture(source: ImageSource) -> Picture:
-    """Decodes `source` whole. Of an animation or a multi-page file, the first frame is taken."""
+    """Decodes `source` whole. Of an animation or a multi-page file, the first frame is the default."""
     if isinstance(source, Picture):
         return source
     with _naming(source):
-        if isinstance(source, str | os.PathLike | bytes):
-            with _file(source) as file:
-                return Picture(_normalise(_open(file)))
         if isinstance(source, Image.Image):
             return Picture(_normalise(source, borrowed=True))
-        return Picture(_normalise(_from_array(source)))
+        stored = _stored(source)
+        if stored is None:
+            return Picture(_normalise(_from_array(source)))
+        with _file(stored) as file:
+            return Picture(_normalise(_open_part(file, _fragment(stored))))
+
+
+def read_pictures(images: ImageSource | Sequence[ImageSource]) -> list[Picture]:
+    """One source or several. A name such as `report.pdf#page=2-5` gives a picture for each part."""
+    several = isinstance(images, Sequence) and not isinstance(images, str | bytes | bytearray | memoryview)
+    sources: Any = images if several else [images]
+    return [read_picture(part) for each in sources for part in (parts_of(each) if is_name(each) else [each])]
+
+
+def parts_of(name: Name) -> list[Name | Path]:
+    """A name for each picture that `name` stands for: itself, unless it asks for several pages or frames."""
+    with _naming(name):
+        path, fragment = split_name(name)[0], _fragment(name)
+        if not fragment.several:
+            return [name]
+        with path.open("rb") as file:
+            if fragment.pages:
+                (first, last), count = fragment.pages, _count_pages(file)
+                pdf.check_page(last or first, count)
+                pages, dpi = range(first, (last or count) + 1), f"&dpi={fragment.dpi}" * bool(fragment.dpi)
+                _check_count(len(pages))
+                return [Path(f"{path}#page={page}{dpi}") for page in pages]
+            assert fragment.frames
+            _check_count(fragment.frames)
+            return [Path(f"{path}#t={time}") for time in video.spread(file, fragment.frames)]
+
+
+def name_of(source: ImageSource) -> str:
+    """What an error calls `source`."""
+    return os.fspath(cast("str", source)) if is_name(source) else "the image"
+
+
+def file_bytes(source: ImageSource) -> bytes:
+    """A file that reads as `source` does: its own, or a PNG file of a page, a frame or loose pixels."""
+    with _naming(source):
+        if (stored := _stored(source)) is not None and _fragment(stored) == Fragment():
+            with _file(stored) as file:
+                if not (pdf.is_pdf(file) or video.is_video(file)):
+                    return file.read()
+    return read_picture(source).encoded("png")
 
 
 class Unread(Picture):
@@ -127,10 +189,14 @@ class Unread(Picture):
     """
 
     def __init__(self, source: ImageSource) -> None:
-        self._source, size = source, None
-        if isinstance(source, str | os.PathLike | bytes):
-            with _naming(source), _file(source) as file:
-                size = _size_in_header(file)
+        size = None
+        with _naming(source):
+            stored = _stored(source)  # a stream may be closed before its pixels are asked for
+            self._whole = None if stored is None or _fragment(stored) != Fragment() else stored
+            if self._whole is not None:
+                with _file(self._whole) as file:
+                    size = _size_in_header(file)
+        self._source = source if stored is None else stored
         self._size = size or self._read.size
 
     @lazy
@@ -153,14 +219,27 @@ class Unread(Picture):
     @lazy
     def content(self) -> str:
         """Tells pictures apart without decoding them: a digest of the file, if there is one."""
-        if not isinstance(self._source, str | os.PathLike | bytes):
+        if self._whole is None:
             return self._read.digest
-        with _naming(self._source), _file(self._source) as file:
+        with _naming(self._whole), _file(self._whole) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
-def _file(source: str | os.PathLike[str] | bytes) -> io.BytesIO | io.BufferedReader:
-    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
+_Stored = str | os.PathLike[str] | bytes
+
+
+def _stored(source: ImageSource) -> _Stored | None:
+    """The name or the bytes of a file. None for a source that holds pixels."""
+    return cast("_Stored", source) if is_name(source) else contents(source)
+
+
+def _file(source: _Stored) -> io.BytesIO | io.BufferedReader:
+    return io.BytesIO(source) if isinstance(source, bytes) else split_name(source)[0].open("rb")
+
+
+def _fragment(source: _Stored) -> Fragment:
+    text = "" if isinstance(source, bytes) else split_name(source)[1]
+    return Fragment.parse(text) if text else Fragment()
 
 
 @contextmanager
@@ -175,12 +254,37 @@ def _naming(source: ImageSource) -> Iterator[None]:
         reason = str(error) if isinstance(error, PictureError) else _too_large()
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         reason = getattr(error, "strerror", None) or f"the picture is damaged ({error})"
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the image"
-    raise PictureError(f"{name}: {reason}")
+    raise PictureError(f"{name_of(source)}: {reason}")
 
 
 def _too_large() -> str:
     return f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+
+
+def _check_count(pictures: int) -> None:
+    if pictures > MAX_PARTS:
+        raise PictureError(f"{pictures:,} pictures are more than the limit of {MAX_PARTS:,} for one name")
+
+
+def _open_part(file: IO[bytes], fragment: Fragment) -> Image.Image:
+    if fragment.several:
+        raise PictureError("this names several pictures where one is wanted; name one page or one time")
+    page = fragment.pages[0] if fragment.pages else None
+    if fragment.seconds is not None or (video.is_video(file) and fragment == Fragment()):
+        return video.frame_at(file, fragment.seconds, MAX_PIXELS)
+    if pdf.is_pdf(file):
+        return pdf.render(file, page, fragment.dpi, MAX_PIXELS)
+    if fragment.dpi or video.is_video(file):
+        raise PictureError("not a PDF; a moment of a video is named as in `clip.mp4#t=1.5`")
+    image = _open(file)
+    if page:
+        pdf.check_page(page, getattr(image, "n_frames", 1))
+        image.seek(page - 1)
+    return image
+
+
+def _count_pages(file: IO[bytes]) -> int:
+    return pdf.count_pages(file) if pdf.is_pdf(file) else getattr(_open(file), "n_frames", 1)
 
 
 def _open(file: IO[bytes]) -> Image.Image:
@@ -199,6 +303,8 @@ def _open(file: IO[bytes]) -> Image.Image:
 
 def _size_in_header(file: IO[bytes]) -> Size | None:
     """Upright. None where only decoding can tell."""
+    if pdf.is_pdf(file) or video.is_video(file):
+        return None
     image = _open(file)
     _check_size(image)
     if image.format == "PNG" and "exif" not in image.info:  # its metadata may follow the pixels
@@ -224,7 +330,8 @@ def _from_array(source: object) -> Image.Image:
     if array.dtype.kind not in "biuf" or not (array.ndim == 2 or array.shape[2:] in ((3,), (4,))):
         given = f"an array of shape {array.shape}" if array.ndim else type(source).__name__
         raise PictureError(
-            f"expected a path, bytes, a Pillow image or a height x width x channels array, not {given}"
+            "expected a path, bytes, a file object, a Pillow image or a height x width x channels array, "
+            f"not {given}"
         )
     return Image.fromarray(_eight_bit(array))
 
