@@ -23,8 +23,9 @@ from scaffoldlang.core.errors import Diagnostic, InputError, LayoutError, SpecEr
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.message import Message, Reply, Request, Usage, to_openai
-from scaffoldlang.core.picture import Picture
+from scaffoldlang.core.picture import Picture, WireFormat
 from scaffoldlang.core.scene import Anchor, Scene
+from scaffoldlang.core.sdks import Sdk, messages_for
 from scaffoldlang.language.document import Layer
 from scaffoldlang.marks.sheet import Unfit
 from scaffoldlang.renderers.formats import format_of, to_bytes
@@ -201,6 +202,10 @@ class Compiled:
     def messages(self) -> list[dict[str, Any]]:
         """The request as OpenAI chat messages."""
         return to_openai(self.request)
+
+    def messages_for(self, sdk: Sdk, image_format: WireFormat = "auto") -> dict[str, Any]:
+        """The request as keyword arguments for one SDK: `openai`, `responses`, `anthropic` or `gemini`."""
+        return messages_for(self.request, sdk, image_format)
 
     # The reply.
 
