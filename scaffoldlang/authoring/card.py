@@ -10,13 +10,12 @@ from typing import Any
 
 from scaffoldlang.authoring.review import review
 from scaffoldlang.authoring.stamps import StampedFile
-from scaffoldlang.authoring.trial import CompileOptions
+from scaffoldlang.authoring.trial import CompileOptions, as_sent
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.geometry import tidy
-from scaffoldlang.core.message import Message, to_openai
 from scaffoldlang.core.picture import Picture, read_picture
 
 CARDS_PER_PAGE = 12
@@ -69,9 +68,8 @@ class CardTurn:
         picture = [each for message in self.compile().request for each in message.pictures][number]
         if for_screen and max(picture.size) > MAX_SHOWN_SIDE:
             return encode(picture.image.reduce(math.ceil(max(picture.size) / MAX_SHOWN_SIDE)), "jpeg"), "jpeg"
-        url = to_openai([Message("user", (picture,))])[0]["content"][0]["image_url"]["url"]
-        file_format, data = url.removeprefix("data:image/").split(";base64,")
-        return base64.b64decode(data), file_format
+        media_type, data = as_sent(picture)
+        return base64.b64decode(data), media_type.removeprefix("image/")
 
     def review(self) -> dict[str, Any]:
         found = review(self.variant, self.compile(), self.options.profile)

@@ -9,6 +9,7 @@ from scaffoldlang.compiler.blocks import BLOCKS
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.compiler.template import compile_template
+from scaffoldlang.core.message import Message, to_openai
 from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.language.document import Layer
@@ -36,6 +37,13 @@ class CompileOptions:
             )
             _ = out.prompt
         return out
+
+
+def as_sent(picture: Picture) -> tuple[str, str]:
+    """The media type and the base64 of the file that stands for `picture` in `Compiled.messages`."""
+    url = to_openai([Message("user", (picture,))])[0]["content"][0]["image_url"]["url"]
+    media_type, data = url.removeprefix("data:").split(";base64,")
+    return media_type, data
 
 
 def layer_of(variant: Spec) -> Layer:

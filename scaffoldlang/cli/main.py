@@ -19,6 +19,7 @@ COMMANDS = {
     "check": "report the errors in specs, and with --image what will go wrong on a picture",
     "watch": "preview a spec in the browser, following each save",
     "lsp": "serve an editor: diagnostics, completion, hover text and formatting",
+    "mcp": "serve an agent: tools that mark a picture, zoom into it and turn labels into pixels",
     "fmt": "rewrite spec files in standard form",
     "show": "print a spec with all that it extends merged in",
     "list": "list the presets",

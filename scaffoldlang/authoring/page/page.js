@@ -233,7 +233,9 @@ function show(found, views) {
 const update = oneAtATime(async () => {
   const [question, image, variant] = ["question", "image", "variant"].map((id) => $(id).value);
   const asked = page;
+  const slow = setTimeout(() => setStatus("working", true), 700);
   const found = await ask("cards", { question: commandQuestion === null ? null : question, image, variant, page });
+  clearTimeout(slow);
   snapshot = found?.snapshot;
   if (!found) return setStatus("scaffoldc watch has stopped", false);
   if (page === asked) page = found.page;
