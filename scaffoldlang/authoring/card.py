@@ -1,6 +1,5 @@
 """What a card of the preview shows: the turns of one variant on one input."""
 
-import base64
 import json
 import math
 import secrets
@@ -10,7 +9,7 @@ from typing import Any
 
 from scaffoldlang.authoring.review import review
 from scaffoldlang.authoring.stamps import StampedFile
-from scaffoldlang.authoring.trial import CompileOptions, as_sent
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.codec import encode
@@ -68,8 +67,7 @@ class CardTurn:
         picture = [each for message in self.compile().request for each in message.pictures][number]
         if for_screen and max(picture.size) > MAX_SHOWN_SIDE:
             return encode(picture.image.reduce(math.ceil(max(picture.size) / MAX_SHOWN_SIDE)), "jpeg"), "jpeg"
-        media_type, data = as_sent(picture)
-        return base64.b64decode(data), media_type.removeprefix("image/")
+        return picture.encoded("auto"), picture.wire_format("auto")
 
     def review(self) -> dict[str, Any]:
         found = review(self.variant, self.compile(), self.options.profile)

@@ -8,6 +8,7 @@ from pathlib import Path
 from scaffoldlang.compiler.spec import Spec, parse
 from scaffoldlang.core.errors import InputError, suggest
 from scaffoldlang.core.files import read_text
+from scaffoldlang.core.sources import split_name
 from scaffoldlang.language.document import read_document
 from scaffoldlang.language.loading import MAX_EXTENDS, presets
 from scaffoldlang.language.parse import MAX_CHARACTERS, parse_tree
@@ -42,6 +43,14 @@ class AllowedFolders:
         if found := next(filter(os.path.isfile, inside), None):
             return found
         raise InputError(f"there is no file {name} under {self}")
+
+    def picture(self, name: str) -> Path:
+        """As `file`, but the name may end in a page or a time, as `report.pdf#page=3` does."""
+        file, fragment = split_name(name)
+        if not fragment:
+            return self.file(name)
+        part = Path(f"{self.file(file)}#{fragment}")
+        return self.file(part) if os.path.lexists(part) else part  # a file of that very name would be read
 
     def spec(self, given: str) -> Spec:
         """A preset's name, a `.scaf` file, or a spec's text, which stands as if in the first folder."""

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from scaffoldlang.authoring.card import CardTurn
 from scaffoldlang.authoring.preview import CardSelection, Preview
 from scaffoldlang.core.errors import InputError, ScaffoldError
+from scaffoldlang.core.sources import stem_of
 
 MAX_BODY = 2_000_000
 _PAGE = {
@@ -128,7 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.NOT_FOUND)
             return
         # By its `.scaf`, a picture that is saved into the watched folder is not taken for a new input.
-        stem, suffix = quote(os.fsencode(turn.files[0][0].stem)), file_format.replace("jpeg", "jpg")
+        stem, suffix = quote(os.fsencode(stem_of(turn.files[0][0]))), file_format.replace("jpeg", "jpg")
         name = f"{stem}-turn{len(turn.replies) + 1}-{number + 1}.scaf.{suffix}"
         self._send(data, f"image/{file_format}", {"Content-Disposition": f"inline; filename*=UTF-8''{name}"})
 

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from scaffoldlang.core.sources import file_of
+
 POLL_SECONDS = 0.01
 _PATIENCE = 0.15
 """Editors empty or remove a file just before they write it. One that stays so this long is meant to be."""
@@ -50,7 +52,7 @@ def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
 
 def _stamp(path: Path) -> Stamp:
     try:
-        status = path.stat()
+        status = file_of(path).stat()
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

@@ -7,12 +7,13 @@ import json
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
+from mcp.server.mcpserver import Image
 from mcp.types import ImageContent, TextContent
 from pydantic import Field
 
 from scaffoldlang.authoring.crop import crop_to_box, crop_to_places
 from scaffoldlang.authoring.folders import AllowedFolders
-from scaffoldlang.authoring.trial import CompileOptions, as_sent
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError
@@ -21,7 +22,9 @@ from scaffoldlang.core.picture import Unread
 from scaffoldlang.language.loading import preset_summaries
 from scaffoldlang.marks.regions import read_regions
 
-ImageArgument = Annotated[str, Field(description="The path of a picture.")]
+ImageArgument = Annotated[
+    str, Field(description="The path of a picture, or of a page, as in report.pdf#page=3.")
+]
 SpecArgument = Annotated[
     str,
     Field(
@@ -159,7 +162,7 @@ class MarkingTools:
     def _compile(
         self, image: str, variant: Spec, question: str, marks: MarksArgument, marks_scale: float, seed: int
     ) -> Compiled:
-        path = self.folders.file(image)
+        path = self.folders.picture(image)
         if isinstance(marks, str):
             regions = self.folders.regions(marks, marks_scale, path)
         else:
@@ -173,8 +176,6 @@ def _content(out: Compiled, facts: dict[str, Any]) -> Content:
     frame = out.scene.frames[0]
     facts = {"source_size": frame.source.size, "size": frame.size} | facts
     texts = filter(None, [out.prompt, json.dumps(facts, ensure_ascii=False)])
-    files = (as_sent(picture) for message in out.request for picture in message.pictures)
-    return [
-        *(ImageContent(data=data, mime_type=media_type) for media_type, data in files),
-        *(TextContent(text=text) for text in texts),
-    ]
+    pictures = [picture for message in out.request for picture in message.pictures]
+    files = (Image(data=each.encoded("auto"), format=each.wire_format("auto")) for each in pictures)
+    return [*(file.to_image_content() for file in files), *(TextContent(text=text) for text in texts)]

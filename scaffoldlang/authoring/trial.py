@@ -1,6 +1,6 @@
 """A spec compiled on a picture for its author to look at, with no task and no data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,6 @@ from scaffoldlang.compiler.blocks import BLOCKS
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.compiler.template import compile_template
-from scaffoldlang.core.message import Message, to_openai
 from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.language.document import Layer
@@ -26,24 +25,21 @@ class CompileOptions:
     marks: tuple[Region, ...] | None = None
     profile: Profile = field(default_factory=Profile)
     item: Mapping[str, Any] = field(default_factory=dict)
+    find_regions: Callable[[Sequence[Picture]], Sequence[Mapping[str, Any]]] | None = None
+    """It is asked only if there are no `marks` and the variant labels regions."""
 
     def compile(self, variant: Spec, pictures: Sequence[Picture]) -> Compiled:
         """A field that a template reads and `item` lacks shows as `<name>`. The prompt is known to render."""
         uses = (use for value in templates_of(variant) for use in compile_template(value.data).uses)
         item = {use.key: f"<{use.key}>" for use in uses if use.name == "item" and use.key} | dict(self.item)
         with naming(variant):
+            wanted = self.marks is None and any(mark.kind == "marks" for mark in variant.settings.marks)
+            marks = self.find_regions(pictures) if wanted and self.find_regions else self.marks
             out = variant.compile(
-                pictures, self.question, seed=self.seed, marks=self.marks, profile=self.profile, item=item
+                pictures, self.question, seed=self.seed, marks=marks, profile=self.profile, item=item
             )
             _ = out.prompt
         return out
-
-
-def as_sent(picture: Picture) -> tuple[str, str]:
-    """The media type and the base64 of the file that stands for `picture` in `Compiled.messages`."""
-    url = to_openai([Message("user", (picture,))])[0]["content"][0]["image_url"]["url"]
-    media_type, data = url.removeprefix("data:").split(";base64,")
-    return media_type, data
 
 
 def layer_of(variant: Spec) -> Layer:

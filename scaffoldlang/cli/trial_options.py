@@ -9,6 +9,7 @@ from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.model_options import add_model_options
 from scaffoldlang.cli.options import add_spec_options, load_marks
+from scaffoldlang.cli.region_options import add_regions_option, load_regions_finder
 from scaffoldlang.core.profile import Profile
 
 
@@ -29,11 +30,14 @@ def add_trial_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--together", action="store_true", help="the images are frames of one input")
     add_spec_options(parser)
+    add_regions_option(parser)
     add_model_options(parser, required=False)
 
 
 def load_compile_options(args: argparse.Namespace, profile: Profile) -> CompileOptions:
-    return CompileOptions(args.question, args.seed, load_marks(args), profile, args.item)
+    return CompileOptions(
+        args.question, args.seed, load_marks(args), profile, args.item, load_regions_finder(args)
+    )
 
 
 def find_inputs(names: Sequence[str], together: bool) -> list[list[Path]]:

@@ -7,11 +7,12 @@ import sys
 import threading
 import webbrowser
 from contextlib import redirect_stderr, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from scaffoldlang.authoring.preview import Preview
 from scaffoldlang.authoring.server import PreviewServer
-from scaffoldlang.cli.options import load_profile, load_spec
+from scaffoldlang.cli.options import load_marks, load_profile, load_spec
 from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_compile_options
 from scaffoldlang.core.errors import SpecError
 from scaffoldlang.core.picture import read_picture
@@ -29,8 +30,7 @@ def run(args: argparse.Namespace) -> int:
     # An error in the spec is shown on the page, to be mended there. A wrong argument ends the command.
     with suppress(SpecError):
         load_spec(args.spec, args)
-    inputs, profile = find_inputs(args.images, args.together), load_profile(args)
-    load_compile_options(args, profile)
+    inputs, options = find_inputs(args.images, args.together), load_compile_options(args, load_profile(args))
     read_picture(inputs[0][0])
 
     def find_inputs_again() -> list[list[Path]]:
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     folders = [path for path in map(Path, args.images) if path.is_dir()]
     preview = Preview(
         args.spec,
-        lambda: (load_spec(args.spec, args), load_compile_options(args, profile)),
+        lambda: (load_spec(args.spec, args), replace(options, marks=load_marks(args))),
         find_inputs_again,
         folders + ([args.marks] if args.marks else []),
         args.question,

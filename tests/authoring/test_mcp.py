@@ -19,6 +19,7 @@ from PIL import Image
 import scaffoldlang as sl
 from scaffoldlang.cli.main import main
 from scaffoldlang.language.loading import presets
+from tests.authoring import provider
 from tests.authoring.watching import CAT, COFFEE, ROOT, pictures_in
 
 GRID = "grid { rows: 6, cols: 8, labels: chess }"
@@ -69,9 +70,13 @@ def top(tmp_path_factory):
         "linked.scaf": private / "own.scaf",
         "classes.txt": private / "own.scaf",
         "notes.scaf": shots / "notes.txt",
+        "coffee.jpg#t=1": private / "cat.jpg",
         "door": private,
     }.items():
         (shots / name).symlink_to(target)
+    Image.new("RGB", (90, 90)).save(
+        shots / "two.pdf", save_all=True, append_images=[Image.new("RGB", (200, 100))]
+    )
     os.mkfifo(shots / "pipe.jpg")
     return top
 
@@ -198,6 +203,8 @@ def test_a_region_in_a_crop_keeps_its_id(call):
         {"image": "{top}/shots/linked.jpg"},
         {"image": "{top}/shots/door/cat.jpg"},
         {"image": "{top}/shots/door/../shots-private/cat.jpg"},
+        {"image": "{top}/shots/linked.jpg#page=1"},
+        {"image": "coffee.jpg#t=1"},
         {"spec": "../shots-private/own.scaf"},
         {"spec": "{top}/shots/linked.scaf"},
         {"spec": "strays.scaf"},
@@ -251,6 +258,26 @@ def test_by_default_it_reads_the_current_folder_and_it_writes_nothing(top, tmp_p
         assert facts(call("mark", image="coffee.jpg", spec=GRID))["size"] == [336, 336]
         assert "outside" in refusal(call("mark", image="coffee.jpg", spec="../specs/base.scaf"))
     assert sorted(top.rglob("*")) == before and not list(tmp_path.iterdir())
+
+
+def test_a_page_of_a_document_can_be_marked(call):
+    assert facts(call("mark", image="two.pdf#page=2&dpi=72", spec="dots { rows: 2 }"))["source_size"] == [
+        200,
+        100,
+    ]
+
+
+def test_the_operators_provider_finds_regions_once_for_calls_that_bring_none(top, tmp_path):
+    provider.install(tmp_path)
+    log, env = tmp_path / "log", {"PYTHONPATH": f"{ROOT}{os.pathsep}{tmp_path}"}
+    with serving("--regions", f"quarters:{log}", cwd=top / "shots", env=env) as call:
+        given = {"image": "coffee.jpg", "spec": "set_of_mark"}
+        assert facts(call("locate", **given, text="2", marks=BOXES))["matches"][0]["id"] == "spoon"
+        assert pictures(call("mark", image="coffee.jpg", spec=GRID)) and not log.exists()
+        out = sl.load("set_of_mark").compile(COFFEE, marks=provider.quarters((600, 400)))
+        assert pictures(call("mark", **given)) == pictures_in(out.messages)
+        assert facts(call("locate", **given, text="2"))["matches"][0]["region"] == [300, 200, 600, 400]
+    assert log.read_text() == "(600, 400)\n"
 
 
 def test_the_documented_client_runs():

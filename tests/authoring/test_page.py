@@ -1,6 +1,7 @@
 """The preview, in a real browser."""
 
 import json
+import os
 import socket
 from contextlib import ExitStack
 
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import scaffoldlang as sl
+from tests.authoring import provider
 from tests.authoring.watching import CAT, COFFEE, pictures_in, save, watching
 
 PATIENCE = 90_000
@@ -314,6 +316,25 @@ def test_box_and_prompt_hold_one_question_after_a_restart(context):
             expect(page.locator("#status")).to_have_text("up to date")
             expect(page.locator(".prompt").last).to_contain_text(kept)
             expect(page.locator("#question")).to_have_value(kept)
+
+
+def test_regions_are_found_once_for_each_picture(watch, spec, tmp_path, monkeypatch):
+    provider.install(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    page = watch("marks { labels: numbers }", COFFEE, "--regions", f"quarters:{tmp_path / 'log'}")
+    save(spec, 'marks { labels: letters }\nprompt { system: "Saved." }')
+    expect(page.locator(".prompt").first).to_contain_text("Saved.")
+    assert_gives(page.locator(".turn"), sl.load(spec).compile(COFFEE, marks=provider.quarters((600, 400))))
+    assert (tmp_path / "log").read_text() == "(600, 400)\n"
+
+
+def test_a_screen_is_given_as_the_file_that_is_sent(watch, context, spec, tmp_path):
+    (other := context.new_page()).set_content("<h1>Settings</h1><button>Save</button>")
+    other.screenshot(path=tmp_path / "écran.png")
+    other.close()
+    page = watch("grid {}", tmp_path / "écran.png")
+    assert_gives(page.locator(".turn"), sl.load(spec).compile(tmp_path / "écran.png"))
+    assert shown(page)[0].startswith(b"\x89PNG")
 
 
 def test_it_fits_a_phone(watch):

@@ -178,10 +178,12 @@ def test_a_bad_request_is_refused(server, body):
 
 def test_wrong_arguments_end_the_command(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
+        port, marks = str(taken.getsockname()[1]), str(COFFEE.with_suffix(".marks.json"))
         for words, message in [
             (["scaffold", str(COFFEE), "--port", port], "choose another with --port"),
             (["scaffold", "missing.jpg"], "missing.jpg"),
+            (["set_of_mark", str(COFFEE), "--regions", "sam"], "names no region provider"),
+            (["set_of_mark", str(COFFEE), "--regions", "detect:x", "--marks", marks], "not both"),
             (["missing.scaf", str(COFFEE)], "no spec file"),
         ]:
             assert main(["watch", *words]) == 2
