@@ -46,6 +46,9 @@ class FunctionBackend(Backend):
         await self._settings.encode_ahead(request)
 
     async def complete(self, request: Request) -> Reply:
+        if request.settings:
+            name = next(iter(request.settings))
+            raise InputError(f"a model function gets only the messages, so it cannot follow `{name}`")
         loop = asyncio.get_running_loop()
         if loop not in self._threads:
             self._threads[loop] = ThreadPoolExecutor(_MOST_THREADS, "scaffoldlang-model")

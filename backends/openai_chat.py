@@ -5,15 +5,18 @@ import json
 import logging
 import re
 import secrets
+from collections.abc import Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field, InstanceOf
 
 from scaffoldlang.backends.base import Backend, TransientError
+from scaffoldlang.backends.credentials import without_keys
 from scaffoldlang.backends.openai_endpoint import Endpoint
 from scaffoldlang.backends.openai_replies import SettingRefusedError, read_response
 from scaffoldlang.backends.profiles import known_profile
+from scaffoldlang.backends.sampling import sample_seed
 from scaffoldlang.backends.settings import BackendSettings
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, to_openai
@@ -26,6 +29,10 @@ _log = logging.getLogger(__name__)
 
 # These take a temperature only when their reasoning is off.
 _REASONING = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
+# Google warns that these loop or reason worse below their own temperature.
+_OWN_TEMPERATURE = re.compile(r"(^|/)gemini-([3-9]|\d\d|[a-z-]+-latest)")
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_new_tokens")
+_ASKS_FOR_NEW_LIMIT = re.compile(r"use\W+max_completion_tokens", re.I)
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _CONNECT_SECONDS = 10
 
@@ -33,13 +40,18 @@ _CONNECT_SECONDS = 10
 class OpenAISettings(BackendSettings):
     """The settings that are not simply passed on in the request's body."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
-    base_url: str | None = None
+    base_url: str | None = Field(None, repr=False)
     api_key: str | None = Field(None, repr=False)
     api_key_env: str | None = Field(None, repr=False)
     extra_headers: dict[str, str] = Field({}, repr=False)
-    extra_body: dict[str, Any] = Field({})
+    extra_query: dict[str, str] = Field({}, repr=False)
+    extra_body: dict[str, Any] = Field({}, repr=False)
+    # What OpenAI's SDK and other clients call the same things.
+    headers: dict[str, str] = Field({}, repr=False)
+    default_headers: dict[str, str] = Field({}, repr=False)
+    default_query: dict[str, str] = Field({}, repr=False)
     detail: Literal["auto", "low", "high", "original"] | None = None
     timeout: float = Field(600, gt=0, allow_inf_nan=False)
     transport: InstanceOf[object] | None = None
@@ -50,18 +62,26 @@ class OpenAIBackend(Backend):
     def __init__(self, name: str, /, **settings: Any) -> None:
         self.name = name
         self._settings = own = OpenAISettings.read(settings)
-        self._endpoint = Endpoint(own.base_url, own.api_key, own.api_key_env, own.extra_headers)
+        headers = own.default_headers | own.headers | own.extra_headers
+        query = own.default_query | own.extra_query
+        self._endpoint = Endpoint(own.base_url, own.api_key, own.api_key_env, headers, query)
+        provider = self._endpoint.provider
         self._profile = own.profile_or(known_profile(name, own.detail) or Profile(), own.detail)
-        self.concurrency = own.concurrency or self._endpoint.provider.concurrency
+        self.concurrency = own.concurrency or provider.concurrency
+        self.self_hosted = not provider.is_hosted
         self.max_retries = own.max_retries
 
         given = {**(own.model_extra or {}), **own.extra_body}
         reasons = _REASONING.search(name) and given.get("reasoning_effort") != "none"
-        self._temperature_is_ours = "temperature" not in given and not reasons
+        self._temperature_is_ours = not ("temperature" in given or reasons or _OWN_TEMPERATURE.search(name))
         self._temperature_refused = False
-        self._body = _body(given, self._endpoint.provider.token_limit)
+        self._token_limit = provider.likely_token_limit
+        self._token_limit_refused = False
+        self._body = _body(given, provider.token_limit)
         if self._temperature_is_ours:
             self._body["temperature"] = 0
+        self.samples = _samples(self._body)
+        self._public_body = self._hide_keys(self._body)
         self._clients: dict[asyncio.AbstractEventLoop, tuple[AsyncOpenAI, dict[str, Any]]] = {}
 
     def __repr__(self) -> str:
@@ -76,7 +96,7 @@ class OpenAIBackend(Backend):
             "backend": "openai",
             "model": self.name,
             **self._endpoint.identity,
-            "settings": dict(self._body),
+            "settings": dict(self._public_body),
             "image_format": self._settings.image_format,
             "detail": self._settings.detail,
         }
@@ -89,16 +109,54 @@ class OpenAIBackend(Backend):
         await self._settings.encode_ahead(request)
 
     async def complete(self, request: Request) -> Reply:
-        if not self._temperature_refused:
+        while True:
+            body = self._body_for(request)
             try:
-                return await self._post(request, self._body)
+                return await self._post(request, body)
             except SettingRefusedError as error:
-                if error.setting != "temperature" or not self._temperature_is_ours:
+                self._give_way(error, request)
+                if self._body_for(request) == body:
                     raise
-                if not self._temperature_refused:
-                    _log.warning("%s takes no temperature, so its replies may vary", self.name)
-                self._temperature_refused = True
-        return await self._post(request, {k: v for k, v in self._body.items() if k != "temperature"})
+
+    def _body_for(self, request: Request) -> dict[str, Any]:
+        """The settings that go with this request, in the form that the server is known to take."""
+        body = dict(self._body)
+        if self._temperature_refused:
+            del body["temperature"]
+        if request.settings:
+            if fixed := sorted(request.settings.keys() & OpenAISettings.model_fields.keys()):
+                raise InputError(
+                    f"`{fixed[0]}` is a setting of the whole model, and cannot be set for one call"
+                )
+            if request.settings.keys() & _TOKEN_LIMITS:
+                body = {name: value for name, value in body.items() if name not in _TOKEN_LIMITS}
+            body = _body({**body, **request.settings}, self._endpoint.provider.token_limit)
+            self._hide_keys(body)
+        if type(body.get("seed")) is int and _samples(body):
+            body["seed"] = sample_seed(body["seed"], request)
+        return {
+            (self._token_limit or name) if name in _TOKEN_LIMITS else name: value
+            for name, value in body.items()
+        }
+
+    def _give_way(self, error: SettingRefusedError, request: Request) -> None:
+        """Changes what we chose ourselves, once: a temperature of 0, or the name of the token limit."""
+        if error.setting == "temperature":
+            if self._temperature_is_ours and "temperature" not in request.settings and not self.samples:
+                _log.warning("%s takes no temperature, so its replies may vary", self.name)
+                self._temperature_refused = self.samples = True
+        elif error.setting in _TOKEN_LIMITS and not self._token_limit_refused:
+            if error.setting == self._token_limit:
+                self._token_limit, self._token_limit_refused = "max_tokens", True
+            elif _ASKS_FOR_NEW_LIMIT.search(str(error)):
+                self._token_limit, self._token_limit_refused = "max_completion_tokens", True
+
+    def _hide_keys(self, body: dict[str, Any]) -> dict[str, Any]:
+        """The body without its keys, which are kept out of messages from now on."""
+        keys: list[str] = []
+        public: dict[str, Any] = without_keys(body, keys)
+        self._endpoint.hide(keys)
+        return public
 
     async def aclose(self) -> None:
         if connected := self._clients.pop(asyncio.get_running_loop(), None):
@@ -171,6 +229,11 @@ class OpenAIBackend(Backend):
         return self._clients[loop]
 
 
+def _samples(body: Mapping[str, Any]) -> bool:
+    """A server that is sent no temperature uses its own, which is seldom 0."""
+    return bool(body.get("temperature") != 0)
+
+
 def _body(given: dict[str, Any], token_limit: str | None) -> dict[str, Any]:
     """The user's settings as the server reads them. A setting of None is left out."""
     body = {name: value for name, value in given.items() if value is not None}
@@ -179,7 +242,7 @@ def _body(given: dict[str, Any], token_limit: str | None) -> dict[str, Any]:
             raise InputError(
                 f"`{name}` cannot be set: each call sends the spec's messages for one whole reply"
             )
-    limits = [name for name in ("max_tokens", "max_completion_tokens", "max_new_tokens") if name in body]
+    limits = [name for name in _TOKEN_LIMITS if name in body]
     if len(limits) > 1:
         raise InputError(f"`{limits[0]}` and `{limits[1]}` are the same limit; give one")
     for name in limits:

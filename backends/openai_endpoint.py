@@ -3,13 +3,16 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from urllib.parse import SplitResult, parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlsplit
 
+from scaffoldlang.backends.credentials import HIDDEN, is_key, keys_in_path
 from scaffoldlang.core.errors import InputError
 
 DEFAULT_URL = "https://api.openai.com/v1"
+_SHORTEST_KEY = 6
+"""Anything shorter is a placeholder such as "x", which would be found in every word."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class Provider:
     concurrency: int = 8
     key_header: str | None = None
     """A header that carries the key besides `Authorization`."""
+    likely_token_limit: str | None = None
+    """The name of that limit that is tried first, where it depends on the model behind the server."""
+    server: str | None = None
+    """The program that serves, if it resizes pictures in a way of its own."""
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether a vendor runs it, so that a model's name stands for the same weights in every run."""
+        return self.key_variable is not None
 
 
 # By the whole of `scheme://host:port`.
@@ -29,8 +41,11 @@ PROVIDERS = {
     r"https://api\.anthropic\.com:443": Provider("ANTHROPIC_API_KEY"),
     r"https://generativelanguage\.googleapis\.com:443": Provider("GEMINI_API_KEY"),
     r"https://openrouter\.ai:443": Provider("OPENROUTER_API_KEY"),
-    r"https://[\w-]+\.openai\.azure\.com:443": Provider("AZURE_OPENAI_API_KEY", key_header="api-key"),
-    r"http://.*:11434": Provider(token_limit="max_tokens", concurrency=2),  # Ollama answers one at a time
+    r"https://[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com:443": Provider(
+        "AZURE_OPENAI_API_KEY", key_header="api-key", likely_token_limit="max_completion_tokens"
+    ),
+    # Ollama answers one request at a time.
+    r"http://.*:11434": Provider(token_limit="max_tokens", concurrency=2, server="ollama"),
 }
 
 
@@ -38,7 +53,12 @@ class Endpoint:
     """A base URL with its credentials. `str()` of it holds none of them."""
 
     def __init__(
-        self, base_url: str | None, api_key: str | None, api_key_env: str | None, headers: Mapping[str, str]
+        self,
+        base_url: str | None,
+        api_key: str | None,
+        api_key_env: str | None,
+        headers: Mapping[str, str],
+        query: Mapping[str, str],
     ) -> None:
         configured = os.environ.get("OPENAI_BASE_URL", "").strip() or DEFAULT_URL
         parts = _split(base_url or configured)
@@ -46,7 +66,7 @@ class Endpoint:
         self._path = parts.path.rstrip("/").removesuffix("/chat/completions")
         self._parts = parts
         self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
-        self.query = dict(parse_qsl(parts.query))
+        self.query = dict(parse_qsl(parts.query)) | dict(query)
         self.provider = next((p for at, p in PROVIDERS.items() if re.fullmatch(at, self.origin)), Provider())
         # The OPENAI_* variables belong to OpenAI and to the server that OPENAI_BASE_URL pairs them with.
         self.owns_environment = self.provider.key_variable == "OPENAI_API_KEY" or (
@@ -59,28 +79,45 @@ class Endpoint:
             key = os.environ.get("OPENAI_API_KEY")
         self._key = (key or "").strip()
         self._headers = {name.lower(): value for name, value in headers.items()}
+        self._path_keys = [] if self.provider.is_hosted else keys_in_path(self._path)
+        self._path_keys += [self._key] if len(self._key) >= _SHORTEST_KEY else []
+        self._body_keys: set[str] = set()
 
     def __str__(self) -> str:
-        return f"{self._parts.scheme}://{self._parts.netloc.rpartition('@')[2].lower()}{self._path}"
+        path = "/".join(HIDDEN if part in self._path_keys else part for part in self._path.split("/"))
+        return f"{self._parts.scheme}://{self._parts.netloc.rpartition('@')[2].lower()}{path}"
 
     @property
     def identity(self) -> dict[str, str]:
-        """The query and the headers may pick a model and may hold a key, so they count by their digest."""
+        """The query and the headers may pick a model, so all but their keys count.
+
+        They count by their digest, since they may hold a key that is not recognised as one.
+        """
         identity = {"endpoint": str(self)}
-        if private := sorted([*self.query.items(), *self._headers.items()]):
+        if private := sorted(pair for pair in self._extras if not is_key(*pair)):
             identity["routing"] = hashlib.sha256(repr(private).encode()).hexdigest()[:16]
         return identity
 
     @property
     def has_key(self) -> bool:
-        return bool(self._key)
+        return bool(self._key or self._path_keys or self._body_keys) or any(
+            is_key(*pair) for pair in self._extras
+        )
+
+    @property
+    def _extras(self) -> list[tuple[str, str]]:
+        return [*self.query.items(), *self._headers.items()]
+
+    def hide(self, keys: Iterable[str]) -> None:
+        """Keeps these keys, which travel in the body, out of messages too."""
+        self._body_keys.update(keys)
 
     def headers(self) -> dict[str, str]:
         """The key and the user's own headers, in lower case. Raises if a key is needed and there is none."""
         if not self._key and self._key_is_named:
             # Not repeated here, since people put the key itself in its place.
             raise InputError("--api-key-env takes the name of an environment variable that is set")
-        if not self._key and self._key_variable and not self._headers:
+        if not self.has_key and self._key_variable and not self._headers:
             raise InputError(
                 f"{self} needs a key: set {self._key_variable}, or give --base-url for a server of your own"
             )
@@ -94,11 +131,13 @@ class Endpoint:
 
     def redact(self, text: str) -> str:
         """`text` without credentials, which some servers repeat in their errors."""
-        given = [self._key, self._parts.password, *self._headers.values()]
-        given += [value for name, value in self.query.items() if name != "api-version"]
-        for secret in (value.removeprefix("Bearer ") for value in given if value):
-            if len(secret) >= 6:  # not placeholders such as "x", which would be found in every word
-                text = text.replace(secret, "[hidden]")
+        given = [self._key, self._parts.password or self._parts.username, *self._path_keys, *self._body_keys]
+        given += [value for name, value in self._extras if name != "api-version"]
+        secrets = {re.sub(r"^(Bearer|Basic) ", "", value) for value in given if value}
+        spellings = {spell(secret) for secret in secrets for spell in (str, quote, quote_plus, unquote)}
+        for secret in sorted(spellings, key=len, reverse=True):  # one key may be a part of another
+            if len(secret) >= _SHORTEST_KEY:
+                text = text.replace(secret, HIDDEN)
         return text
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 import threading
@@ -9,7 +10,7 @@ from scaffoldlang.backends.registry import model
 from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.picture import read_picture
-from tests.backends.calls import EXAMPLES, call, call_all, isolated  # noqa: F401
+from tests.backends.calls import EXAMPLES, call, call_all, isolated, request  # noqa: F401
 from tests.backends.server import pictures
 
 
@@ -88,3 +89,8 @@ def test_naming_a_model_imports_no_sdk():
         "print({'openai', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_function_cannot_follow_a_requests_settings():
+    with pytest.raises(InputError, match="cannot follow `temperature`"):
+        asyncio.run(model(lambda messages: "a").complete(request(settings={"temperature": 1})))
