@@ -66,7 +66,8 @@ class OpenAIBackend(Backend):
         query = own.default_query | own.extra_query
         self._endpoint = Endpoint(own.base_url, own.api_key, own.api_key_env, headers, query)
         provider = self._endpoint.provider
-        self._profile = own.profile_or(known_profile(name, own.detail) or Profile(), own.detail)
+        known = known_profile(name, own.detail, provider.server)
+        self._profile = own.profile_or(known or Profile(), own.detail)
         self.concurrency = own.concurrency or provider.concurrency
         self.self_hosted = not provider.is_hosted
         self.max_retries = own.max_retries

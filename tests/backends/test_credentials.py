@@ -71,7 +71,7 @@ def test_headers_and_queries_travel_as_such_under_every_name():
 def test_settings_that_only_sound_like_keys_still_count():
     schema = {"properties": {"password": {"type": "string"}, "key": {"enum": ["a"]}}}
     settings = {
-        "max_tokens": 9,
+        "max_completion_tokens": 9,
         "prompt_cache_key": "a",
         "stop": ["Basic idea", "skip"],
         "stop_token_ids": [2],

@@ -223,3 +223,8 @@ def test_an_azure_model_that_knows_only_the_old_token_limit_gets_it():
     backend = model("openai:eyes", **AZURE, api_key=KEY, max_tokens=9, transport=httpx2.MockTransport(answer))
     assert call(backend).text == "a"
     assert backend.identity["settings"] == {"max_tokens": 9, "temperature": 0}
+
+
+def test_ollamas_own_resizing_is_in_the_profile():
+    ollama, other = (model("openai:qwen2.5vl:7b", **server).profile for server in (OLLAMA, OTHER))
+    assert (ollama.max_pixels, other.max_pixels) == (4096 * 28**2, 16_384 * 28**2)

@@ -34,9 +34,9 @@ def test_the_answer_alone_goes_to_standard_output(ask):
     [
         (say("[[(2,3)]]"), "ok", 0),
         (say("I cannot find it."), "unparsed", 0),
-        (say(None), "refused", 0),
+        (say(None, refusal="No."), "refused", 0),
         (say("[[(2,", "length"), "truncated", 0),
-        (error(200), "failed", 1),
+        (error(400), "failed", 1),
     ],
 )
 def test_statuses(ask, response, status, code):

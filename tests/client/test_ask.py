@@ -45,8 +45,8 @@ def test_a_models_own_pixels_come_back_as_the_sources(photo):
     [
         (say("I cannot find it."), "unparsed"),
         (say("[[Z99]]"), "unparsed"),
-        (error(200), "failed"),
-        (say(None), "refused"),
+        (error(400), "failed"),
+        (say(None, refusal="No."), "refused"),
         (say("[[B2]] or rather", "length"), "truncated"),
     ],
 )
