@@ -44,6 +44,7 @@ class HFBackend(Backend):
         self._given, self._settings = settings, LocalSettings.read(settings)
         # Two batches, so that the next is ready when this one ends.
         self.concurrency = self._settings.concurrency or 2 * self._settings.batch_size
+        self.samples, self.gpus = self._settings.samples, self._settings.gpus
         self._lock = threading.RLock()
         self._version = ""
         self._checkpoint: Checkpoint | None = None

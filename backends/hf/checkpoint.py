@@ -1,7 +1,7 @@
 """A checkpoint on the Hub or in a folder: its processor at once, its weights on first use."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,12 @@ import transformers
 from PIL import Image
 
 from scaffoldlang.backends.hf import hardware
-from scaffoldlang.backends.hf.settings import LocalSettings
+from scaffoldlang.backends.hf.settings import LocalSettings, setting_name
 from scaffoldlang.backends.hf.versions import stamp
 from scaffoldlang.core.errors import InputError, ScaffoldError
+
+# For each sampling setting: the values up to which it leaves one token to choose, and the value that is off.
+_GREEDY_DEFAULTS = {"top_k": (1, 0), "top_p": (0.01, 1.0), "temperature": (0.01, 1.0)}
 
 
 class Checkpoint:
@@ -32,10 +35,8 @@ class Checkpoint:
         if not (hasattr(self.processor, "image_processor") and hasattr(self.processor, "tokenizer")):
             raise InputError(f"`{name}` is not a model that takes pictures and text")
         self.dtype = hardware.choose_dtype(settings.dtype, self.device, self.config.dtype)
-        self.image_settings, self.generation = settings.split(
-            self.processor.image_processor.valid_kwargs.__annotations__,
-            transformers.GenerationConfig().to_dict(),  # type: ignore[no-untyped-call]
-        )
+        self._generation_keys = transformers.GenerationConfig().to_dict().keys()  # type: ignore[no-untyped-call]
+        self.image_settings, self.generation = self._split(settings)
         if self.image_settings:
             self._check_image_settings()
 
@@ -44,6 +45,12 @@ class Checkpoint:
         settings = self.image_settings | self.generation
         if self.generation["do_sample"] and self.settings.seed is not None:
             settings["seed"] = self.settings.seed
+        others = {
+            "attn_implementation": self.settings.attn_implementation,
+            "chat_template_kwargs": self.settings.template_arguments,
+            "quantization_config": self.settings.quantization,
+        }
+        settings |= {key: value for key, value in others.items() if value}
         return {
             "backend": "hf",
             "model": self.name,
@@ -66,14 +73,23 @@ class Checkpoint:
             loaded: Any = transformers.AutoModelForImageTextToText.from_pretrained(
                 self.name,
                 dtype=self.dtype,
-                device_map=self.settings.device_map or self.device,
+                device_map=self.settings.placement or self.device,
                 output_loading_info=True,
+                **self._loading_arguments(),
                 **self._source,
             )
         model, report = loaded
         if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
             raise InputError(f"`{self.name}` lacks {len(missing)} of its weights, such as `{missing[0]}`")
         return model.eval()
+
+    def generation_for(self, call: Mapping[str, Any]) -> tuple[dict[str, Any], int | None]:
+        """The settings of `generate`, and the seed, for a call that has settings of its own."""
+        for key in call:
+            if key != "seed" and setting_name(key) not in self._generation_keys:
+                raise InputError(f"one call to `{self.name}` can change how it generates, but not `{key}`")
+        settings = self.settings.overridden_by(call)
+        return self._split(settings)[1], settings.seed
 
     def image_setting(self, key: str) -> Any:
         """The value in force: the user's, the processor's, or its image processor's."""
@@ -86,6 +102,40 @@ class Checkpoint:
     @property
     def _image_arguments(self) -> dict[str, Any]:
         return {**getattr(self.processor, "images_kwargs", {}), **self.image_settings}
+
+    def _split(self, settings: LocalSettings) -> tuple[dict[str, Any], dict[str, Any]]:
+        image_keys = self.processor.image_processor.valid_kwargs.__annotations__
+        image, generation = settings.split(image_keys, self._generation_keys)
+        return image, self._lifted_defaults | generation if generation["do_sample"] else generation
+
+    @cached_property
+    def _lifted_defaults(self) -> dict[str, Any]:
+        """Turns off those of the checkpoint's own settings that would make sampling greedy, as Qwen's do."""
+        try:
+            own = transformers.GenerationConfig.from_pretrained(
+                self.name, revision=self._source.get("revision")
+            )
+        except OSError:  # the file is optional
+            return {}
+        return {
+            key: off
+            for key, (greedy, off) in _GREEDY_DEFAULTS.items()
+            if 0 < (getattr(own, key, None) or 0) <= greedy
+        }
+
+    def _loading_arguments(self) -> dict[str, Any]:
+        settings = self.settings
+        given: dict[str, Any] = {
+            "attn_implementation": settings.attn_implementation,
+            "max_memory": settings.max_memory,
+        }
+        if quantization := settings.quantization:
+            from transformers.quantizers import AutoQuantizationConfig
+
+            if quantization.get("load_in_4bit"):  # it would compute in float32, whatever the rest does
+                quantization.setdefault("bnb_4bit_compute_dtype", self.dtype)
+            given["quantization_config"] = AutoQuantizationConfig.from_dict(quantization)
+        return {key: value for key, value in given.items() if value}
 
     def _check_image_settings(self) -> None:
         settings, given = self.image_settings, ", ".join(f"`{key}`" for key in self.image_settings)

@@ -1,6 +1,6 @@
 """The fast path: read each shared prefix once, then decode all sequences together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 from scaffoldlang.backends.hf.batch import Batch, Piece
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
+from scaffoldlang.backends.hf.generation import check_scores
 from scaffoldlang.backends.hf.prefixes import Keys, PrefixTree, shared_length
 from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.backends.hf.settings import BATCHED_GENERATION
@@ -31,13 +32,22 @@ _PASS_TOKENS = 2048
 
 
 def has_fast_path(checkpoint: Checkpoint) -> bool:
+    """Whether the fast path is made for this model and its settings. `selfcheck` tells whether it works."""
+    return knows_model(checkpoint) and follows(checkpoint.generation, checkpoint.settings.seed)
+
+
+def follows(generation: Mapping[str, Any], seed: int | None) -> bool:
+    """Whether the fast path can follow these settings of `generate`."""
+    return generation.keys() <= BATCHED_GENERATION and not (generation["do_sample"] and seed is not None)
+
+
+def knows_model(checkpoint: Checkpoint) -> bool:
     settings, config = checkpoint.settings, checkpoint.config
     rope = getattr(config.get_text_config(), "rope_parameters", None) or {}
     return (
         settings.fast
-        and not settings.device_map
-        and not (checkpoint.generation["do_sample"] and settings.seed is not None)
-        and checkpoint.generation.keys() <= BATCHED_GENERATION
+        and not settings.placement
+        and settings.attn_implementation in (None, "sdpa", "eager")  # the others take no mask with holes
         and _FAMILIES.get(config.model_type) == type(checkpoint.processor).__name__
         and all(type(layer) is DynamicLayer for layer in DynamicCache(config=config).layers)
         and rope.get("rope_type") not in ("dynamic", "longrope")  # these follow the longest sequence
@@ -130,7 +140,7 @@ def decode(
     room = min(64, max(row.limit for row in active))
     batch = Batch(model, [tree.states(row.prefix) for row in active], room)
     while active:
-        scores = batch.predict([row.next_piece() for row in active])
+        scores = check_scores(batch.predict([row.next_piece() for row in active]), model.dtype)
         for index, row in enumerate(active):
             if row.processors:
                 ids = torch.tensor([row.prompt.ids + row.tokens], device=scores.device)

@@ -2,27 +2,32 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import torch
-from transformers import GenerationMixin
+from transformers import GenerationMixin, LogitsProcessorList
 
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.hardware import first_line
-from scaffoldlang.core.errors import InputError
+from scaffoldlang.backends.sampling import sample_seed
+from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.message import Reply, Request, Usage
 
 
 class Generator:
-    """Loads the weights."""
+    """Generates with the checkpoint's settings and a `call`'s own over them. Making one loads the weights."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, call: Mapping[str, Any] | None = None) -> None:
         self._checkpoint, self._model = checkpoint, checkpoint.model
+        self.generation, self.seed = (
+            checkpoint.generation_for(call) if call else (checkpoint.generation, checkpoint.settings.seed)
+        )
         # Greedy means one beam, whatever the checkpoint prefers. Its other settings stay in force.
-        self._settings: dict[str, Any] = {"num_beams": 1, "max_length": None, **checkpoint.generation}
+        self._settings: dict[str, Any] = {"num_beams": 1, "max_length": None, **self.generation}
         defaults = self._model.generation_config
         if not self._settings["do_sample"]:
-            defaults.update(do_sample=False, temperature=None, top_k=None, top_p=None)  # else it warns
+            self._settings |= {"temperature": None, "top_k": None, "top_p": None}  # else it warns
         ends = self._settings.get("eos_token_id", defaults.eos_token_id)
         try:
             self.ends: set[int] = {ends} if isinstance(ends, int) else set(ends or ())
@@ -31,7 +36,7 @@ class Generator:
                 defaults.pad_token_id = min(self.ends)
             self._try_settings()
         except (AttributeError, IndexError, TypeError, ValueError) as error:
-            given = ", ".join(f"{key}={value!r}" for key, value in checkpoint.generation.items())
+            given = ", ".join(f"{key}={value!r}" for key, value in self.generation.items())
             raise InputError(f"cannot generate with {given}: {first_line(error)}") from error
 
     def _try_settings(self) -> None:
@@ -68,13 +73,13 @@ class Generator:
         settings: dict[str, Any] = self._settings | {"max_new_tokens": self.limit(length)}
         if stops := settings.get("stop_strings"):
             settings["tokenizer"] = self._checkpoint.processor.tokenizer
-        seed = self._checkpoint.settings.seed
-        device = self._model.device
+        seed, device, dtype = self.seed, self._model.device, self._model.dtype
+        settings["logits_processor"] = LogitsProcessorList([lambda ids, scores: check_scores(scores, dtype)])
         devices = [] if device.type == "cpu" else [device]
         with torch.random.fork_rng(devices, enabled=seed is not None, device_type=device.type):
             if seed is not None:
-                torch.manual_seed(_seed_of(request, seed))
-            output = self._model.generate(**tensors.to(device, dtype=self._model.dtype), **settings)
+                torch.manual_seed(_seed_of(request, sample_seed(seed, request)))
+            output = self._model.generate(**tensors.to(device, dtype=dtype), **settings)
         tokens = output[0, 1 if self._model.config.is_encoder_decoder else length :].tolist()
         return self.reply(tokens, length, stops=[stops] if isinstance(stops, str) else stops)
 
@@ -92,6 +97,16 @@ class Generator:
         full = length + len(tokens) == self._checkpoint.context
         cause = "the model's context is full" if full else "raise `max_new_tokens`"
         return Reply(text.strip(), "truncated", f"cut off after {len(tokens)} tokens; {cause}", usage)
+
+
+def check_scores(scores: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """The scores of the next token, unless they have overflowed: any token would then be chosen."""
+    if (scores < torch.inf).all():
+        return scores
+    name = str(dtype).removeprefix("torch.")
+    wider = {"float16": "set `dtype` to bfloat16 or float32", "bfloat16": "set `dtype` to float32"}
+    hint = wider.get(name, "no `dtype` is wider, so its weights may be damaged")
+    raise ScaffoldError(f"the model's scores are not numbers (NaN or infinite) in {name}; {hint}")
 
 
 def _seed_of(request: Request, seed: int) -> int:

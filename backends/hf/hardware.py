@@ -43,7 +43,8 @@ def free_memory(device: torch.device) -> int:
 def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, torch.OutOfMemoryError | MemoryError):
         return True
-    words = ("out of memory", "can't allocate memory", "not enough memory")  # MPS and the CPU have no class
+    # MPS and the CPU have no class for it.
+    words = ("out of memory", "can't allocate memory", "not enough memory", "Invalid buffer size")
     return isinstance(error, RuntimeError) and any(word in str(error) for word in words)
 
 

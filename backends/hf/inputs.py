@@ -56,7 +56,8 @@ class ModelInputs:
     def _render(self, request: Request) -> str:
         chat = [{"role": message.role, "content": self._content(message)} for message in request]
         if self._processor.chat_template:
-            return str(self._processor.apply_chat_template(chat, add_generation_prompt=True))
+            arguments = {"add_generation_prompt": True, **self._checkpoint.settings.template_arguments}
+            return str(self._processor.apply_chat_template(chat, **arguments))
         placeholder = getattr(self._processor, "image_token", "")
         parts: list[Any] = [part for message in chat for part in message["content"]]
         marks = [placeholder for part in parts if part["type"] == "image" and isinstance(placeholder, str)]

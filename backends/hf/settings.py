@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PositiveInt, field_validator
 
 from scaffoldlang.backends.settings import BackendSettings
 from scaffoldlang.core.errors import InputError, suggest
@@ -45,13 +45,62 @@ class LocalSettings(BackendSettings):
     batch_size: int = Field(32, ge=1, le=1024)
     cache_gb: float | None = Field(None, ge=0, allow_inf_nan=False)
     seed: int | None = None
+    gpus: PositiveInt = 1
+    max_memory: dict[int | str, int | str] | None = None
+    attn_implementation: str | dict[str, str] | None = None
+    quantization_config: dict[str, Any] | None = None
+    load_in_4bit: bool = False
+    load_in_8bit: bool = False
+    enable_thinking: bool | None = None
+    chat_template_kwargs: dict[str, Any] = Field({})
+
+    @field_validator("max_memory")
+    @classmethod
+    def _number_the_gpus(cls, limits: dict[int | str, int | str]) -> dict[int | str, int | str]:
+        """The keys of a JSON object are text, and accelerate knows a GPU only by an integer."""
+        return {int(key) if str(key).isdecimal() else key: limit for key, limit in limits.items()}
+
+    @field_validator("quantization_config", mode="before")
+    @classmethod
+    def _as_mapping(cls, config: Any) -> Any:
+        """One of transformers' own configuration objects serves too."""
+        return config.to_dict() if hasattr(config, "to_dict") else config
 
     @classmethod
     def read(cls, settings: Mapping[str, Any]) -> Self:
-        values = {_ALIASES.get(key, key): value for key, value in settings.items() if value is not None}
+        values = {setting_name(key): value for key, value in settings.items() if value is not None}
         for key in values.keys() & {"device", "dtype"}:  # torch's own objects serve too
             values[key] = str(values[key]).lower().removeprefix("torch.")
         return super().read(values)
+
+    @property
+    def placement(self) -> str | dict[str, int | str] | None:
+        """The `device_map` in force. Several GPUs, or a limit for each device, mean nothing without one."""
+        return self.device_map or ("auto" if self.gpus > 1 or self.max_memory else None)
+
+    @property
+    def quantization(self) -> dict[str, Any]:
+        short = {key: True for key in ("load_in_4bit", "load_in_8bit") if getattr(self, key)}
+        return {**(self.quantization_config or {}), **short}
+
+    @property
+    def template_arguments(self) -> dict[str, Any]:
+        short = {} if self.enable_thinking is None else {"enable_thinking": self.enable_thinking}
+        return self.chat_template_kwargs | short
+
+    @property
+    def samples(self) -> bool:
+        given = self.model_extra or {}
+        return _asks_for_sampling(given) and given.get("top_k") != 1
+
+    def overridden_by(self, call: Mapping[str, Any]) -> Self:
+        """These settings with one call's own laid over them. A value of None takes a setting away."""
+        given = self.model_dump(exclude_unset=True)
+        if call.keys() & _SAMPLING:  # the call's own wish to sample, or not to, outranks the model's
+            given.pop("do_sample", None)
+        if call.get("do_sample") and given.get("temperature") == 0:
+            del given["temperature"]
+        return self.read({**given, "profile": self.profile, **{setting_name(k): v for k, v in call.items()}})
 
     def split(
         self, image_keys: Collection[str], generation_keys: Collection[str]
@@ -69,10 +118,20 @@ class LocalSettings(BackendSettings):
         return image, _generation({key: value for key, value in extra.items() if key not in image})
 
 
-def _generation(given: dict[str, Any]) -> dict[str, Any]:
+def setting_name(key: str) -> str:
+    """The name that transformers has for a setting."""
+    return _ALIASES.get(key, key)
+
+
+def _asks_for_sampling(given: Mapping[str, Any]) -> bool:
     """Decoding is greedy unless a temperature above zero, another sampling setting or `do_sample` says so."""
     sample = given.get("do_sample", any(key in given for key in _SAMPLING)) and given.get("temperature") != 0
-    settings = {"max_new_tokens": MAX_NEW_TOKENS, **given, "do_sample": bool(sample)}
+    return bool(sample)
+
+
+def _generation(given: dict[str, Any]) -> dict[str, Any]:
+    sample = _asks_for_sampling(given)
+    settings = {"max_new_tokens": MAX_NEW_TOKENS, **given, "do_sample": sample}
     if type(limit := settings["max_new_tokens"]) is not int or limit < 1:
         raise InputError(f"`max_new_tokens` must be a whole number above zero, not {limit!r}")
     for key in given:

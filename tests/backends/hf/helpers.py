@@ -41,12 +41,22 @@ def mixed_requests():
         ask("Only words."),
         ask("Before ", small, " between ", small, system=None),
         ask(wide, tall, "Is there a cat?"),
-        (
-            *ask(tall, "Describe it."),
-            Message("assistant", ("A cup.",)),
-            Message("user", (small, "And this?")),
+        Request(
+            (
+                *ask(tall, "Describe it."),
+                Message("assistant", ("A cup.",)),
+                Message("user", (small, "And this?")),
+            )
         ),
     ]
+
+
+def warm(backend):
+    """The backend after its first call, so that a test does not see the fast path check itself."""
+    complete_all(backend, [ask("?", system=None)])
+    backend._worker.submit(int).result()
+    backend._engine.tree.trim(0)
+    return backend
 
 
 def assert_as_plain(backend, requests, reference=None):

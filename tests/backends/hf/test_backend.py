@@ -7,14 +7,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from scaffoldlang.backends.hf.backend import HFBackend
 from scaffoldlang.core.errors import InputError, ScaffoldError
-from scaffoldlang.core.message import Message
-from tests.backends.hf.helpers import SYSTEM, ask, complete_all, mixed_requests, photo
+from tests.backends.hf.helpers import SYSTEM, ask, complete_all, mixed_requests, photo, warm
 
 pytestmark = pytest.mark.model
 
@@ -122,8 +122,12 @@ def test_identity_follows_all_that_changes_replies(folder):
 
     early = HFBackend(folder)
     first = json.dumps(early.identity)
-    assert identity(batch_size=2, cache_gb=1, temperature=0, max_tokens=512) == first
+    assert (
+        identity(batch_size=2, gpus=2, max_memory={"cpu": "1GB"}, cache_gb=1, temperature=0, max_tokens=512)
+        == first
+    )
     changes = [{"dtype": "float16"}, {"max_new_tokens": 3}, {"do_normalize": False}, {"fast": False}]
+    changes += [{"enable_thinking": False}, {"load_in_4bit": True}, {"attn_implementation": "eager"}]
     changes += [{"temperature": 1}, {"temperature": 1, "seed": 1}, {}]
     assert len({identity(**change) for change in changes}) == len(changes)
     save("llava", folder, seed=1)
@@ -210,9 +214,10 @@ def test_a_model_without_a_chat_template_gets_pictures_then_text(folder):
 @pytest.mark.parametrize("fast", [True, False])
 def test_a_request_that_cannot_be_sent_fails_alone(tiny, fast):
     good = mixed_requests()[0]
-    bad = [ask(photo("cat", (900, 2)), "Too thin."), ask("x" * 5000), (Message("user", ("\ud800",)),)]
+    bad = [ask(photo("cat", (900, 2)), "Too thin."), ask("x" * 5000), ask("\ud800")]
     thin, long, broken, reply = complete_all(tiny(fast=fast), [*bad, good])
     assert (thin.status, long.status, broken.status) == ("failed",) * 3
+    assert not any(reply.transient for reply in (thin, long, broken))
     assert "aspect ratio" in thin.detail
     assert "context is 4096" in long.detail
     assert reply.text == complete_all(tiny(), [good])[0].text
@@ -229,7 +234,7 @@ def test_a_reply_stops_where_the_context_ends(tiny):
 def test_out_of_memory_means_a_smaller_batch(tiny, after_passes):
     import torch
 
-    backend, sizes = tiny(), []
+    backend, sizes = warm(tiny()), []
 
     def allocate(kwargs):
         sizes.append(len(kwargs["inputs_embeds"]))
@@ -273,7 +278,8 @@ def test_a_broken_model_is_an_error_and_not_a_hang(tiny):
 
 
 def test_cancelling_stops_the_decoding(tiny):
-    backend, passes = tiny(min_new_tokens=2000, max_new_tokens=2000), []
+    backend, passes = warm(tiny()), []
+    long = {"min_new_tokens": 2000, "max_new_tokens": 2000}
     started, cancelled = threading.Event(), threading.Event()
 
     def pause(kwargs):
@@ -283,7 +289,7 @@ def test_cancelling_stops_the_decoding(tiny):
             cancelled.wait(30)
 
     async def cancel():
-        task = asyncio.create_task(backend.complete(ask("Hello.")))
+        task = asyncio.create_task(backend.complete(replace(ask("Hello."), settings=long)))
         await asyncio.to_thread(started.wait, 30)
         task.cancel()
         await asyncio.wait([task])
@@ -302,3 +308,64 @@ def test_threads_may_share_a_backend_and_processes_may_copy_it(tiny):
     copy = pickle.loads(pickle.dumps(backend))
     assert copy.identity == backend.identity
     assert texts(replies) == texts(complete_all(copy, requests))
+
+
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize("value", [float("nan"), float("inf")])
+@pytest.mark.parametrize("settings", [{}, {"temperature": 1}], ids=str)
+def test_scores_that_overflow_stop_the_run_and_name_the_dtype(tiny, fast, value, settings):
+    backend = tiny(fast=fast, dtype="float16", **settings)
+    backend.checkpoint.model.lm_head.register_forward_hook(lambda _, args, scores: scores.abs() * value)
+    with pytest.raises(ScaffoldError, match="in float16; set `dtype` to bfloat16"):
+        complete_all(backend, [ask("Hello.")])
+
+
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize(
+    ("error", "transient", "detail"),
+    [
+        (RuntimeError("Invalid buffer size: 27.00 GiB"), False, "out of memory"),
+        (ValueError("odd"), True, "odd"),
+    ],
+)
+def test_a_fault_in_the_model_is_the_requests_only_if_memory_ran_out(tiny, fast, error, transient, detail):
+    def fail(kwargs):
+        raise error
+
+    backend = warm(tiny(fast=fast))
+    before_forward(backend.checkpoint.model.model.language_model, fail)
+    (reply,) = complete_all(backend, [ask("Hello.")])
+    assert (reply.status, reply.transient) == ("failed", transient)
+    assert detail in reply.detail
+
+
+@pytest.mark.parametrize(
+    "given", [{"enable_thinking": False}, {"chat_template_kwargs": {"enable_thinking": False}}]
+)
+def test_the_chat_template_gets_its_arguments(tiny, given):
+    from scaffoldlang.backends.hf.inputs import ModelInputs
+
+    checkpoint = tiny(**given).checkpoint
+    checkpoint.processor.chat_template += "{% if enable_thinking is false %}<think></think>{% endif %}"
+    assert ModelInputs(checkpoint).text(ask("Why?")).endswith("assistant:<think></think>")
+
+
+def test_attention_and_memory_limits_reach_the_model(tiny):
+    expected = texts(complete_all(tiny(), mixed_requests()[:2]))
+    eager, limited = tiny(attn_implementation="eager"), tiny(max_memory={"cpu": "1GB"})
+    for backend in (eager, limited):
+        assert texts(complete_all(backend, mixed_requests()[:2])) == expected
+    assert eager.checkpoint.model.config._attn_implementation == "eager"
+
+
+def test_quantisation_and_several_gpus_are_asked_of_transformers(tiny, monkeypatch):
+    seen = {}
+    monkeypatch.setattr(
+        "transformers.AutoModelForImageTextToText.from_pretrained",
+        lambda name, **given: seen.update(given) or 1 / 0,
+    )
+    backend = tiny(load_in_4bit=True, gpus=2, max_memory={"0": "9GiB", "cpu": 5})
+    with pytest.raises(InputError, match="division"):
+        _ = backend.checkpoint.model
+    assert (backend.gpus, seen["device_map"], seen["max_memory"]) == (2, "auto", {0: "9GiB", "cpu": 5})
+    assert seen["quantization_config"].load_in_4bit

@@ -3,7 +3,15 @@
 import pytest
 
 from scaffoldlang.backends.hf.backend import HFBackend
-from tests.backends.hf.helpers import FAMILIES, ask, assert_as_plain, complete_all, mixed_requests, photo
+from tests.backends.hf.helpers import (
+    FAMILIES,
+    ask,
+    assert_as_plain,
+    complete_all,
+    mixed_requests,
+    photo,
+    warm,
+)
 
 pytestmark = pytest.mark.model
 
@@ -35,7 +43,7 @@ def test_the_scores_are_those_of_one_forward_pass(tiny, family, monkeypatch):
     from scaffoldlang.backends.hf.inputs import ModelInputs
 
     monkeypatch.setattr("scaffoldlang.backends.hf.fast._PASS_TOKENS", 23)  # cuts inside pictures
-    backend, requests = tiny(family, max_new_tokens=1), mixed_requests()
+    backend, requests = warm(tiny(family, max_new_tokens=1)), mixed_requests()
     model, inputs, seen = backend.checkpoint.model, ModelInputs(backend.checkpoint), []
     hook = model.lm_head.register_forward_hook(lambda _, args, logits: seen.append(logits[:, -1]))
     replies = complete_all(backend, requests)
@@ -83,7 +91,7 @@ def test_the_checkpoints_penalty_holds_but_it_does_not_sample(tiny, tmp_path):
 
 
 def test_pictures_and_prefixes_are_read_once_and_decoding_is_batched(tiny):
-    backend = tiny(min_new_tokens=12)
+    backend = warm(tiny(min_new_tokens=12))
     core = backend.checkpoint.model.model
     pictures, passes = watch(core.visual), watch(core.language_model)
     pairs = [(photo(name, (200, 150)), photo(name, (150, 200))) for name in ("cat", "coffee")]
@@ -126,3 +134,33 @@ def test_in_half_precision_the_plain_path_is_reproducible(tiny, dtype):
     requests = mixed_requests()
     assert_as_plain(tiny("qwen3_vl", dtype=dtype, fast=False), requests)
     assert "failed" not in {reply.status for reply in complete_all(tiny("qwen3_vl", dtype=dtype), requests)}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_fast_path_passes_its_own_check(tiny, family, dtype):
+    from scaffoldlang.backends.hf.selfcheck import fast_path_fault
+
+    assert fast_path_fault(tiny(family, dtype=dtype).checkpoint) is None
+
+
+@pytest.mark.parametrize("family", ["idefics3", "qwen2_5_vl"])
+@pytest.mark.parametrize("lost", ["mm_encoder_outputs", "cache", "position_ids", "attention_mask", None])
+def test_a_transformers_that_ignores_or_refuses_an_argument_gets_the_plain_path(
+    tiny, monkeypatch, caplog, family, lost
+):
+    from scaffoldlang.backends.hf.batch import Batch
+
+    def forward(self, module, pieces, real=Batch._forward):
+        def changed(**arguments):
+            if lost is None:
+                raise TypeError("unexpected keyword argument")
+            return module(**{name: value for name, value in arguments.items() if name != lost})
+
+        return real(self, changed, pieces)
+
+    monkeypatch.setattr(Batch, "_forward", forward)
+    backend = tiny(family)
+    assert_as_plain(backend, mixed_requests()[:2])
+    assert not backend._engine.is_fast
+    assert caplog.text.count("takes the slower plain path") == 1
