@@ -89,7 +89,7 @@ def _load(spec: SpecText, problems: list[Diagnostic], sought: list[Path]) -> Doc
             size += len(spec.text)
             if spec.path in seen:
                 raise InputError("`extends` goes round in a cycle")
-            if len(chain) > MAX_EXTENDS or size > MAX_CHARACTERS:
+            if len(chain) >= MAX_EXTENDS or size > MAX_CHARACTERS:
                 raise InputError(
                     f"`extends` may join {MAX_EXTENDS} files, of {MAX_CHARACTERS:,} characters in all"
                 )

@@ -119,6 +119,15 @@ def test_set_wins_over_variants_but_gives_the_baseline_no_marks():
     assert space.set({"variant": "grid"}).settings.marks == marks["grid"]
 
 
+def test_extends_joins_sixteen_files_and_no_more(tmp_path):
+    (tmp_path / "1.scaf").write_text("dots {}")
+    for number in range(2, 18):
+        (tmp_path / f"{number}.scaf").write_text(f'extends "{number - 1}.scaf"')
+    assert sl.load(tmp_path / "16.scaf").settings.marks
+    with pytest.raises(sl.SpecError, match="may join 16 files"):
+        sl.load(tmp_path / "17.scaf")
+
+
 def test_a_cycle_is_an_error_with_a_place(tmp_path):
     (tmp_path / "a.scaf").write_text('extends "b.scaf"')
     (tmp_path / "b.scaf").write_text('\nextends "a.scaf"')
