@@ -1,5 +1,6 @@
-"""The names of rendered files: no two alike, and none that is an input."""
+"""The names of rendered files: no two alike, none that is an input, and none that is someone else's."""
 
+import argparse
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from scaffoldlang.cli.inputs import OWN
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of
+from scaffoldlang.renderers.seal import is_sealed
 
 DEFAULT_FOLDER = "overlays"
 
@@ -22,14 +24,22 @@ class RenderJob(NamedTuple):
     sheet: str | None
 
 
+def add_force_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace files that scaffoldc did not write")
+
+
 def plan(
     inputs: Sequence[Sequence[Path]],
     variants: Sequence[dict[str, Any]],
     target: str | None,
     file_format: str | None,
     keep: Iterable[Path],
+    force: bool = False,
 ) -> list[RenderJob]:
-    """`inputs` holds the images of each input. `keep` are further files that must not be overwritten."""
+    """`inputs` holds the images of each input. `keep` are further files that must not be overwritten.
+
+    Other files that are in the way must be empty or our own, unless `force` is set.
+    """
     images = [path for each in inputs for path in each]
     file = _file(target, len(inputs), file_format)
     lone = len(images) == len(variants) == 1
@@ -40,10 +50,13 @@ def plan(
     own = OWN if among_inputs or (lone and not target) else ""
     protected = {_identity(path) for path in (*images, *keep)} - {None}
     taken: set[str] = set()
+    foreign: list[Path] = []
 
     def checked(path: Path) -> str:
-        if _identity(path) in protected:
+        if (identity := _identity(path)) in protected:
             raise InputError(f"{path} is an input, and would be overwritten; choose another -o")
+        if identity and not force and path.is_file() and path.stat().st_size and not is_sealed(path):
+            foreign.append(path)
         taken.add(path.name.casefold())
         return str(path)
 
@@ -73,6 +86,12 @@ def plan(
             )
         outputs = (tuple(output(image, n, len(each), tag) for n, image in enumerate(each, 1)) for tag in tags)
         tasks.append(RenderJob(tuple(map(str, each)), tuple(outputs), sheet))
+    if foreign:
+        others = f" (and {len(foreign) - 1:,} more)" if len(foreign) > 1 else ""
+        raise InputError(
+            f"{foreign[0]}{others} would be replaced, but was not written by scaffoldc or has changed since; "
+            "choose another -o, or add --force"
+        )
     return tasks
 
 

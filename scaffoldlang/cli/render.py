@@ -21,10 +21,9 @@ from scaffoldlang.cli.options import (
     load_profile,
     load_spec,
 )
-from scaffoldlang.cli.outputs import DEFAULT_FOLDER, RenderJob, plan
+from scaffoldlang.cli.outputs import DEFAULT_FOLDER, RenderJob, add_force_option, plan
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
-from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import InputError, PictureError, ScaffoldError, SpecError
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.parallel import cores, parallel_map
@@ -34,7 +33,7 @@ from scaffoldlang.core.progress import progress
 from scaffoldlang.core.scene import Frame
 from scaffoldlang.marks.regions import Region
 from scaffoldlang.renderers.contact import Tile, contact_sheet, tile
-from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of, to_bytes
+from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of, image_to_bytes, to_bytes
 from scaffoldlang.renderers.raster import overlay
 
 if TYPE_CHECKING:
@@ -59,6 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a file, whose suffix picks the format, or a folder, where inputs keep theirs "
         f"(default: NAME.scaf.SUFFIX here, or {DEFAULT_FOLDER}/ for several)",
     )
+    add_force_option(parser)
     parser.add_argument("-q", "--question", default="", metavar="TEXT", help="the question for the prompt")
     parser.add_argument(
         "--together", action="store_true", help="the images are frames of one input, not a batch"
@@ -119,7 +119,7 @@ class Renderer:
 
             tiles = list(filter(None, parallel_map(write, list(unwritten), self.threads)))
             if task.sheet:
-                save(Path(task.sheet), encode(contact_sheet(tiles), format_of(Path(task.sheet))))
+                save(Path(task.sheet), image_to_bytes(contact_sheet(tiles), format_of(Path(task.sheet))))
         except ScaffoldError as error:
             return Done([], error)
         return Done(printed)
@@ -158,7 +158,8 @@ class Renderer:
             save(path, to_bytes(frame, kind, self.photo))
             return None
         drawn = overlay(frame)
-        save(path, encode(drawn, kind) if kind in RASTER.values() else to_bytes(frame, kind, self.photo))
+        data = image_to_bytes(drawn, kind) if kind in RASTER.values() else to_bytes(frame, kind, self.photo)
+        save(path, data)
         chosen = self.variants[variant].variant.items()
         return tile(drawn, [str(value) if key == "variant" else f"{key}: {value}" for key, value in chosen])
 
@@ -169,7 +170,7 @@ def run(args: argparse.Namespace) -> int:
     variants, images = list(space.variants()), find_images(args.images)
     inputs = [images] if args.together else [[image] for image in dict.fromkeys(images)]
     keep = [Path(args.spec), *filter(None, [args.marks])]
-    tasks = plan(inputs, [spec.variant for spec in variants], args.out, args.format, keep)
+    tasks = plan(inputs, [spec.variant for spec in variants], args.out, args.format, keep, args.force)
     if args.no_photo and format_of(Path(tasks[0].outputs[0][0])) not in ("svg", "pdf"):
         raise InputError("--no-photo needs SVG or PDF output")
     jobs = args.jobs or cores()
