@@ -1,14 +1,23 @@
 """What a checkpoint's processor does to a picture, as a profile."""
 
 import math
+from pathlib import PurePath
 
 from PIL import Image
 
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
+from scaffoldlang.backends.profiles import with_convention
 from scaffoldlang.core.profile import Profile
 
 
 def read_profile(checkpoint: Checkpoint) -> Profile:
+    """The convention goes by the checkpoint's name, as a fine-tune may have its own, or by `model_type`."""
+    return with_convention(
+        _resizing(checkpoint), PurePath(checkpoint.name).name, checkpoint.config.model_type
+    )
+
+
+def _resizing(checkpoint: Checkpoint) -> Profile:
     kind = type(checkpoint.processor.image_processor).__name__
     if kind.startswith("Qwen2VL"):
         return _area_budget(checkpoint)

@@ -2,24 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, cast
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from scaffoldlang.compiler import replies
-from scaffoldlang.compiler.decoder import Decoder, crossing
-from scaffoldlang.compiler.said import Said, what_is_said
+from scaffoldlang.compiler.decoder import PIXELS, Convention, Decoder, Viewport
+from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Box, Size, tidy
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.profile import Profile
-from scaffoldlang.core.scene import Anchor, Frame, Scene
+from scaffoldlang.core.scene import Anchor
 from scaffoldlang.core.settings import Block, Conflict, Switch, Template
-from scaffoldlang.marks.sheet import Units
+from scaffoldlang.reading.choices import CHOICE, read_choice
+from scaffoldlang.reading.labels import Found, crossing
+from scaffoldlang.reading.numbers import NUMBER, read_integer, read_number
+from scaffoldlang.reading.stance import NOT_FOUND, gives_up, is_nothing
+from scaffoldlang.reading.statements import Sought, Statement, bracketed, find_statement, spoken
+from scaffoldlang.reading.texts import LIST, TEXT, read_list, read_text
+from scaffoldlang.reading.yes_no import YES_NO, read_yes_no
 
 _FIXED_BY_TASK = ("type", "of")
 _UNITS = {
     "pixels": "in pixels",
     "unit": "as fractions from 0 to 1 of the image's size",
+    "percent": "as percentages from 0 to 100 of the image's size",
     "thousand": "scaled from 0 to 1000 across the image",
 }
 
@@ -27,27 +34,41 @@ _UNITS = {
 class _Value(NamedTuple):
     """A kind of answer that is no place: how it is read, and how one or several are asked for."""
 
-    read: Callable[[Said, Sequence[str] | None], Any]
+    sought: Sought
+    read: Callable[[Statement, Sequence[str] | None], Any]
     one: str
     several: str = ""
 
 
 _VALUES = {
-    "text": _Value(lambda said, _: replies.read_text(said), "the answer", "the items"),
-    "yes_no": _Value(lambda said, _: replies.read_yes_no(said), "yes or no"),
+    "text": _Value(TEXT, lambda said, _: read_text(said), "the answer", "the items"),
+    "yes_no": _Value(YES_NO, lambda said, _: read_yes_no(said), "yes or no"),
     "choice": _Value(
-        replies.read_choice, "the letter of the right option", "the letters of the right options"
+        CHOICE, read_choice, "the letter of the right option", "the letters of the right options"
     ),
-    "integer": _Value(lambda said, _: replies.read_integer(said), "the number", "the numbers"),
-    "number": _Value(lambda said, _: replies.read_number(said), "the number alone", "the numbers"),
+    "integer": _Value(NUMBER, lambda said, _: read_integer(said), "the number", "the numbers"),
+    "number": _Value(NUMBER, lambda said, _: read_number(said), "the number alone", "the numbers"),
 }
 
 
 class Reading(NamedTuple):
-    """A reply's value (None if it is unreadable) and the places that it names."""
+    """A reply's value (None if it has none) and the places that it names."""
 
     value: Any
     matches: Sequence[Anchor] = ()
+    not_found: bool = False
+    """The reply says that the target is not there."""
+    doubt: str = ""
+    """Why the scale of the reply's coordinates is in doubt, if it is."""
+
+    @property
+    def status(self) -> Literal["ok", "not_found", "unparsed"]:
+        return "not_found" if self.not_found else "unparsed" if self.value is None else "ok"
+
+    @property
+    def worth_asking(self) -> bool:
+        """Whether the model or a judge could state the answer. To repeat doubtful numbers settles nothing."""
+        return self.status == "unparsed" and not self.doubt
 
 
 class Answer(Block):
@@ -66,13 +87,15 @@ class Answer(Block):
     instruction: Literal["auto", "none"] | Template = Field(
         default="auto", description="What the model is told about the form. `auto` asks for it in `[[...]]`."
     )
-    coordinates: Literal["auto", "labels", "pixels", "unit", "thousand"] = Field(
+    coordinates: Literal["auto", "labels", "pixels", "unit", "percent", "thousand"] = Field(
         default="auto",
-        description="How the model names places: by label, in canvas pixels, from 0 to 1, or from 0 to 1000. "
-        "`auto` is `labels` where any are drawn, or else `pixels`.",
+        description="How the model names places: by label, in canvas pixels, or from 0 to 1, 100 or 1000. "
+        "`auto` is `labels` where any are drawn, or else the model's own convention, or else `pixels`.",
     )
     order: Literal["xy", "yx"] = Field(
-        default="xy", description="Which number comes first, when places are numbers."
+        default="xy",
+        description="Which number comes first, when places are numbers. "
+        "Unless it is set, a model's own convention has its own order.",
     )
     extremes: Switch = Field(
         default=False,
@@ -105,6 +128,14 @@ class Answer(Block):
     def refined_by(self, other: "Answer") -> "Answer":
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
 
+    def convention(self, profile: Profile) -> Convention:
+        """How the model of that profile is asked for positions in numbers."""
+        units = (
+            (profile.coordinates or "pixels") if self.coordinates in ("auto", "labels") else self.coordinates
+        )
+        own_order = units == (profile.coordinates or units) and "order" not in self.model_fields_set
+        return Convention(units, (profile.order or "xy") if own_order else self.order)
+
     def parse(
         self,
         reply: str,
@@ -113,43 +144,76 @@ class Answer(Block):
         size: Size | None = None,
         profile: Profile | None = None,
     ) -> Any:
-        """The value of a reply about a picture with no overlay; None if it is unreadable.
+        """The value of a reply about a picture with no overlay; None if it has none.
 
         Points and boxes come back in pixels of a source of that `size`, which the model of that `profile`
         resized. With neither, the reply's numbers are taken to be source pixels.
         """
-        if not self.is_spatial:
-            return Format(self, Scene(()), (), choices).read(reply).value
-        profile, size = profile or Profile(), size or (10**6, 10**6)
-        canvas, unused = profile.fit(size), cast(Any, None)
-        frame = Frame(0, unused, Box(0, 0, *size), canvas, Box(0, 0, *canvas), unused, (), unused)
-        own = {"coordinates": profile.coordinates or "pixels", "order": profile.order or self.order}
-        answer = self.model_copy(update=own) if self.coordinates == "auto" else self
-        return Format(answer, Scene((frame,)), ()).read(reply).value
+        return self.read(reply, choices, size=size, profile=profile).value
 
-
-class Format:
-    """An answer format, for one scene. `nouns` are what its labelled marks are called."""
-
-    def __init__(
+    def read(
         self,
-        answer: Answer,
-        scene: Scene,
-        nouns: Sequence[str],
+        reply: str,
         choices: Sequence[str] | None = None,
-        pixel_labels: bool = False,
-    ) -> None:
-        self.answer, self.scene, self.nouns, self.choices = answer, scene, nouns, choices
-        self.per_label = answer.per_label and bool(nouns)
-        by_label = answer.coordinates in ("auto", "labels") and nouns
-        self.units = None if by_label else units_of(answer)
-        self._pixel_labels = pixel_labels
+        *,
+        size: Size | None = None,
+        profile: Profile | None = None,
+    ) -> Reading:
+        """As `parse`, and with the reason where there is no value."""
+        if not self.is_spatial:
+            return Format(self, choices=choices).read(reply)
+        profile = profile or Profile()
+        convention = self.convention(profile)
+        if not size and (profile.resizes or convention.units != "pixels"):
+            raise InputError("this model's coordinates cannot be read without the picture's size")
+        viewport = Viewport.of_source(size, profile)
+        return Format(self, viewports=(viewport,), convention=convention, profile=profile).read(reply)
+
+
+@dataclass(frozen=True, eq=False)
+class Format:
+    """An answer format, for one scene and one model."""
+
+    answer: Answer
+    choices: Sequence[str] | None = None
+    anchors: Sequence[Anchor] = ()
+    viewports: Sequence[Viewport] = ()
+    nouns: tuple[str, ...] = ()
+    """What the scene's labelled marks are called."""
+    pixel_labels: bool = False
+    convention: Convention = PIXELS
+    profile: Profile = Profile()
+    asked_for: bool = True
+    """False if the spec asks for no answer. The reply is then its own answer, unless it has `[[...]]`."""
+
+    @property
+    def per_label(self) -> bool:
+        return self.answer.per_label and bool(self.nouns)
+
+    @property
+    def in_numbers(self) -> bool:
+        """Places are asked for as coordinates, and not by their labels."""
+        return not (self.answer.coordinates in ("auto", "labels") and self.nouns)
 
     @lazy
     def decoder(self) -> Decoder:
-        return Decoder(self.scene, self.units, self.answer.order, self._pixel_labels)
+        asked = self.convention if self.in_numbers else None
+        return Decoder(self.anchors, self.viewports, asked, self.profile, self.pixel_labels)
+
+    # The instruction.
 
     def instruction(self) -> str:
+        """The whole request for the answer."""
+        if not self.answer.is_spatial:
+            return self.form()
+        if self.answer.type == "list":
+            absent = "If there are none, end with [[none]]."
+        else:
+            absent = f"If the target is not there, end with [[{NOT_FOUND}]]."
+        return " ".join(filter(None, [self._sizes(), self.form(), absent]))
+
+    def form(self) -> str:
+        """The sentence that says what to put in brackets."""
         answer, form = self.answer, "..."
         if answer.type == "list":
             entries = (
@@ -165,13 +229,24 @@ class Format:
             )
         return f"End your reply with {what}{',' * (',' in what)} in double square brackets: [[{form}]]."
 
+    def _sizes(self) -> str:
+        """The size of each picture, unless it is known what the model's numbers count."""
+        units = self.convention.units
+        known = units == self.profile.coordinates and (self.profile.resizes or units != "pixels")
+        if known or not self.in_numbers:
+            return ""
+        sizes = {each.frame + 1: "{} x {} pixels".format(*each.size) for each in self.viewports}
+        if len(sizes) == 1:
+            return f"The image is {sizes.popitem()[1]}."
+        return " ".join(f"Image {number} is {size}." for number, size in sizes.items())
+
     def _place(self, shape: str, target: str) -> str:
-        if self.units:
-            x, y = self.answer.order
+        if self.in_numbers:
+            x, y = self.convention.order
             numbers = f"{x}, {y}" if shape == "point" else f"{x}_min, {y}_min, {x}_max, {y}_max"
-            image = "image number, " if len(self.scene.frames) > 1 else ""
+            image = "image number, " if len(self.viewports) > 1 else ""
             what = "position" if shape == "point" else "bounding box"
-            return f"the {what} of {target} as ({image}{numbers}), {_UNITS[self.units]}"
+            return f"the {what} of {target} as ({image}{numbers}), {_UNITS[self.convention.units]}"
         crossed = set(self.nouns) == {"row", "column"}
         noun = "row and the column" if crossed else " or ".join(self.nouns)
         if (
@@ -183,85 +258,95 @@ class Format:
         relation = "nearest to" if noun in ("dot", "tick") else "containing"
         return f"the label{'s' * crossed} of the {noun} {relation} {target}"
 
+    # The reply.
+
+    @property
+    def _shape(self) -> str:
+        answer = self.answer
+        return "box" if "box" in (answer.type, answer.of) else "points" if answer.type == "list" else "point"
+
     def locate(self, text: str) -> list[Anchor]:
-        """Every place that `text` names."""
-        said, decoder = what_is_said(text), self.decoder
-        places = decoder.read(said, boxes="box" in (self.answer.type, self.answer.of)).places
-        if not places and not said.declines:
-            places = decoder.labels.read(said).places
+        """Every place that `text` names, each once."""
+        shape = self._shape if self.answer.is_spatial else "points"
+        places = list(dict.fromkeys(self.decoder.named(self.decoder.statement(text), shape).places))
         return [met] if (met := crossing(places)) and self.answer.is_spatial else places
 
     def read(self, reply: str) -> Reading:
-        said = what_is_said(reply, every_bracket=self.per_label)
+        kind = self.answer.type
         if self.per_label:
-            return self._read_lines(said)
+            return self._read_lines(spoken(reply))
         if self.answer.is_spatial:
-            return self._read_places(said)
-        value = self._read_value(said, self.answer.type)
-        wordy = self.nouns and self.answer.type == "text" and value is not None
-        return Reading(value, self.decoder.labels.read(said).places if wordy and not said.declines else ())
+            return self._read_places(self.decoder.statement(reply))
+        statement = find_statement(reply, LIST if kind == "list" else _VALUES[kind].sought)
+        if kind == "text" and not (self.asked_for or bracketed(statement.text)):
+            statement, value = Statement(statement.text), statement.text or None
+        elif kind == "text" and statement.marked == () and not bracketed(statement.text):
+            value = statement.text  # JSON with no field for the answer
+        else:
+            value = self._read_value(statement)
+        if not (self.nouns and kind == "text" and value):
+            return Reading(value)
+        named = [] if statement.marked is None and gives_up(value) else self.decoder.labels.read(value).places
+        return Reading(value, list(dict.fromkeys(named)))
 
-    def _read_value(self, said: Said, kind: str) -> Any:
-        if kind != "list":
-            return _VALUES[kind].read(said, self.choices)
-        if said.declines or not (said.text or said.bracketed):
-            return None
-        entries = [] if replies.is_nothing(said.text) else replies.split_items(said.text)
-        values = [self._read_value(Said(entry, True, False), self.answer.of) for entry in entries]
-        return None if None in values else values
+    def _read_value(self, statement: Statement) -> Any:
+        if self.answer.type == "list":
+            return read_list(statement, lambda entry: _VALUES[self.answer.of].read(entry, self.choices))
+        return _VALUES[self.answer.type].read(statement, self.choices)
 
-    def _read_lines(self, said: Said) -> Reading:
-        labels, values, matches = self.decoder.labels, dict[str, Any](), []
-        for line in re.split(r"[\n;]|,(?=[^,:()\n]{1,40}:)", said.text):
+    def _read_lines(self, text: str) -> Reading:
+        """One value for each label, from the one pair of brackets or else from the whole reply."""
+        blocks = bracketed(text)
+        text = blocks[0] if len(blocks) == 1 else text.replace("[[", "").replace("]]", "")
+        values, matches = dict[str, Any](), list[Anchor]()
+        for line in re.split(r"[\n;]|,(?=[^,:()\n]{1,40}:)", text):
             head, colon, rest = line.strip(" \t{}").partition(":")
-            named = labels.read(Said(head.strip(' -*"'), True, False)).places if colon else []
+            named = self.decoder.labels.read(head.strip(' -*"')).places if colon else []
             if len(named) == 1:
-                values[named[0].label] = self._read_value(Said(rest.strip(), True, False), self.answer.type)
+                values[named[0].label] = self._read_value(Statement(rest, (rest.strip(),)))
                 matches += named
         # A label that is left out of a list has nothing; of a count, it leaves the count unknown.
-        asked = sum(anchor.mark == matches[0].mark for anchor in self.scene.anchors) if matches else 0
+        asked = sum(anchor.mark == matches[0].mark for anchor in self.anchors) if matches else 0
         whole = self.answer.type == "list" or len(values) >= asked
         return Reading(values, matches) if values and whole and None not in values.values() else Reading(None)
 
-    def _read_places(self, said: Said) -> Reading:
-        answer = self.answer
-        shape = answer.of if answer.type == "list" else answer.type
-        if answer.type == "list" and (said.bracketed or said.text) and replies.is_nothing(said.text):
-            named = self.decoder.read(said).places  # a symbol is a label, not nothing
-            if not named:
-                return Reading([])
-        said = said.affirmed
-        found = self.decoder.read(said, boxes=shape == "box")
-        places = [met] if (met := crossing(found.places)) else found.places
-        if found.stray or not places:
+    def _read_places(self, statement: Statement) -> Reading:
+        named = False
+        for found in self.decoder.answered(statement, self._shape):
+            if found.doubt:
+                return Reading(None, doubt=found.doubt)
+            if (reading := self._settled(found, statement)).value is not None:
+                return reading
+            named |= bool(found.places)
+        if named or not self.decoder.says_not_found(statement):
             return Reading(None)
-        if shape == "box" and self.units and not all(place.region.width for place in places):
+        if self.answer.type == "list" and all(map(is_nothing, statement.marked or [statement.text])):
+            return Reading([])
+        return Reading(None, not_found=True)
+
+    def _settled(self, found: Found, statement: Statement) -> Reading:
+        """The answer that the places amount to, if they are of the kind and the number asked for."""
+        answer, boxes = self.answer, self._shape == "box"
+        distinct = list(dict.fromkeys(found.places))
+        met = crossing(distinct)
+        places = [met] if met else found.places if answer.type == "list" else distinct
+        if found.stray or not places or (statement.either and len(places) > 1):
+            return Reading(None)
+        if boxes and self.in_numbers and not all(place.region.width for place in places):
             return Reading(None)  # a point, where a box was asked for
-        if shape == "point" and {"row", "column"} <= set(self.nouns) and len(places) == 1 and places[0].axis:
+        if not boxes and {"row", "column"} <= set(self.nouns) and len(places) == 1 and places[0].axis:
             return Reading(None)  # a row without its column
-        if answer.type == "list" and not self.units and re.search(r"[\w)](-| to )\(?[A-Z\d]", said.text):
-            return Reading(None)  # a range, whose middle is not named
+        values = [tidy(place.region if boxes else place.point) for place in places]
         if answer.type == "list":
-            return Reading(
-                [tidy(place.point if shape == "point" else place.region) for place in places], places
-            )
+            return Reading(None) if found.ranged else Reading(values, places)
         if len(places) == 1:
-            return Reading(tidy(places[0].point if shape == "point" else places[0].region), places)
-        box = (
-            None if self.units or (shape == "point" and not answer.extremes) else _spanned(found.places, said)
-        )
-        return Reading(tidy(box.center if shape == "point" else box), places) if box else Reading(None)
-
-
-def units_of(answer: Answer) -> Units:
-    return "pixels" if answer.coordinates in ("auto", "labels") else answer.coordinates
-
-
-def _spanned(places: Sequence[Anchor], said: Said) -> Box | None:
-    """The box that several labels span, unless they are offered as alternatives."""
-    if re.search(r"\bor\b", said.text, re.I) or len({place.frame for place in places}) > 1:
-        return None
-    return span_of(places)
+            return Reading(values[0], places)
+        alternatives = re.search(r"\bor\b", " ".join(statement.marked or [statement.text]), re.I)
+        if self.in_numbers or not (boxes or answer.extremes) or alternatives:
+            return Reading(None)
+        if len({place.frame for place in places}) > 1:
+            return Reading(None)
+        return Reading(tidy(span_of(places) if boxes else span_of(places).center), places)
 
 
 def span_of(places: Sequence[Anchor]) -> Box:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from scaffoldlang.compiler.answers import Answer, Format
+from scaffoldlang.compiler.answers import Answer, Format, Reading
 from scaffoldlang.compiler.blocks import Settings
+from scaffoldlang.compiler.decoder import PIXELS, Convention, Viewport
 from scaffoldlang.compiler.guide import mark_facts, write_guide
 from scaffoldlang.compiler.layout import Laid, Shot, Stage, lay_out
 from scaffoldlang.compiler.pointing import point_out
@@ -35,6 +36,10 @@ _LOOK_FIRST = (
     "Do not answer yet. First find the part of the picture that matters, so that it can be enlarged."
 )
 _CROPPED = "Here is an enlarged crop of the part of the picture that matters."
+FOLLOW_UP = (
+    "Give only what my last message asked for, with no explanation, in double square brackets: [[...]]."
+)
+"""What is asked after a reply that cannot be read. It is the same in every arm, so that it favours none."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Inputs:
     choices: tuple[str, ...] | None
     item: Mapping[str, Any]
     follow_up: bool = False
+    """Whether an unreadable reply is followed, once, by a turn that asks for the answer alone."""
+    convention: Convention = PIXELS
 
     def lay_out(self, shots: Sequence[Shot], stage: Stage) -> tuple[Laid, ...]:
         with self.blaming_the_spec():
@@ -88,6 +95,12 @@ class Compiled:
     turns: tuple[Turn, ...] = ()
     """The turns that have been answered."""
     _result: Result | None = None
+    _continues: Turn | None = None
+    """The turn whose messages are sent again before this one's."""
+    _following_up: bool = False
+    """This turn asks again for what the last one asked."""
+    _followed_up: bool = False
+    """Some turn of the conversation has done so."""
 
     @classmethod
     def start(cls, inputs: Inputs, shots: Sequence[Shot]) -> "Compiled":
@@ -147,15 +160,28 @@ class Compiled:
         nouns = tuple(dict.fromkeys(mark.noun for mark in named))
         if self._locating and answer.type not in ("point", "box"):
             answer = answer.model_copy(update={"type": "list", "of": "point", "per_label": False})
-        pixel_labels = any(mark.labels == "pixel" for mark in named)
-        return Format(answer, self.scene, nouns, self._inputs.choices, pixel_labels)
+        return Format(
+            answer=answer,
+            choices=self._inputs.choices,
+            anchors=self.scene.anchors,
+            viewports=[Viewport.of(frame) for frame in self.scene.frames],
+            nouns=nouns,
+            pixel_labels=any(mark.labels == "pixel" for mark in named),
+            convention=self._inputs.convention,
+            profile=self._inputs.stage.profile,
+            asked_for=self._inputs.answer is not None,
+        )
 
     @lazy
     def _wording(self) -> Wording:
         inputs, zoom = self._inputs, self._inputs.settings.zoom
+        if self._following_up:
+            return Wording("", FOLLOW_UP)
         instruction, own, look = "", None, None
         if zoom and self._locating:
-            instruction = f"{_LOOK_FIRST} {self._format.instruction()}"
+            # Only where the answer is a place is there a target that may be missing.
+            spatial = inputs.answer and inputs.answer.is_spatial
+            instruction = f"{_LOOK_FIRST} {self._format.instruction() if spatial else self._format.form()}"
             look = None if zoom.look == "auto" else zoom.look
         elif inputs.answer:
             instruction = self._format.instruction()
@@ -185,6 +211,7 @@ class Compiled:
     def request(self) -> Request:
         """The messages of this turn, with pictures as pixels."""
         wanted, frames, (system, user) = self._inputs.settings.prompt.images, self.scene.frames, self._wording
+        wanted = () if self._following_up else wanted
         marked = any(each.drawings for each in self._laid)
         parts: list[str | Picture] = []
         if "original" in wanted or (wanted and not marked):
@@ -192,10 +219,9 @@ class Compiled:
         if "overlay" in wanted and marked:
             parts += [Picture(overlay(frame)) for frame in frames]
         earlier: tuple[Message, ...] = (Message("system", (system,)),) if system else ()
-        zoom = self._inputs.settings.zoom
-        if self._step and zoom and zoom.history:
-            last = self.turns[self._step - 1]
-            earlier = (*last.request, Message("assistant", (last.reply.text,)))
+        if last := self._continues:
+            # Some APIs turn down a message with no text.
+            earlier = (*last.request, Message("assistant", (last.reply.text or "...",)))
         return Request((*earlier, Message("user", (*parts, user) if user else tuple(parts))))
 
     @property
@@ -235,21 +261,36 @@ class Compiled:
         ending = Result(
             reply.status, None, reply.text, (), reply.detail, sum((t.reply.usage for t in turns), Usage())
         )
-        if reply.status == "ok":
-            value, matches = self._format.read(reply.text)
-            if self._locating and matches:
-                try:
-                    return self._zoomed(matches, turns)
-                except LayoutError as error:
-                    ending = replace(ending, status="failed", detail=error.diagnostics[0].message)
-            elif self._locating or value is None:
-                what = (
-                    "place to zoom in on" if self._locating else f"readable {self._format.answer.type} answer"
-                )
-                ending = replace(ending, status="unparsed", detail=f"the reply gives no {what}")
-            else:
-                ending = replace(ending, answer=value, matches=tuple(matches))
+        if reply.status != "ok":
+            return replace(self, turns=turns, _result=ending)
+        reading = self._format.read(reply.text)
+        if self._locating and reading.matches:
+            try:
+                return self._zoomed(reading.matches, turns)
+            except LayoutError as error:
+                ending = replace(ending, status="failed", detail=error.diagnostics[0].message)
+        elif reading.worth_asking and self._inputs.follow_up and not self._followed_up:
+            return replace(self, turns=turns, _continues=turns[-1], _following_up=True, _followed_up=True)
+        else:
+            ending = self._ended(ending, reading)
         return replace(self, turns=turns, _result=ending)
+
+    def _ended(self, ending: Result, reading: Reading) -> Result:
+        asked = self._inputs.answer
+        if self._locating and reading.value == [] and asked and asked.type == "list" and asked.is_spatial:
+            return replace(ending, answer=[])  # there is no target to enlarge, and that is the answer
+        if reading.not_found or (self._locating and reading.value == []):
+            return replace(ending, status="not_found", detail="the reply says that the target is not there")
+        if reading.doubt:
+            detail = (
+                f"the scale of the reply's coordinates is in doubt, since {reading.doubt}; "
+                "set `answer.coordinates`, or give the model's profile"
+            )
+            return replace(ending, status="unparsed", detail=detail)
+        if self._locating or reading.value is None:
+            what = "place to zoom in on" if self._locating else f"readable {self._format.answer.type} answer"
+            return replace(ending, status="unparsed", detail=f"the reply gives no {what}")
+        return replace(ending, answer=reading.value, matches=tuple(reading.matches))
 
     def _zoomed(self, places: Sequence[Anchor], turns: tuple[Turn, ...]) -> "Compiled":
         inputs, zoom, step = self._inputs, self._inputs.settings.zoom, self._step + 1
@@ -257,7 +298,15 @@ class Compiled:
         bare = zoom.show == "plain" and step == zoom.steps
         stage = replace(inputs.stage, enlarge=1, marks=() if bare else inputs.stage.marks)
         laid = inputs.lay_out(zoom_in([each.shot for each in self._laid], places, zoom), stage)
-        return Compiled(inputs, laid, self._marked if bare else laid, step, turns)
+        return Compiled(
+            inputs,
+            laid,
+            self._marked if bare else laid,
+            step,
+            turns,
+            _continues=turns[-1] if zoom.history else None,
+            _followed_up=self._followed_up,
+        )
 
     def pointed(self) -> Image.Image:
         """The source image, with the places that the result names drawn on it."""

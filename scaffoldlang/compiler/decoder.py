@@ -2,221 +2,207 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse
-from typing import Literal, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
-from scaffoldlang.compiler.said import Said
-from scaffoldlang.core.geometry import Box, Point, tidy
+from scaffoldlang.core.geometry import Box, Size, Transform, tidy
 from scaffoldlang.core.lazy import lazy
-from scaffoldlang.core.scene import Anchor, Scene
-from scaffoldlang.marks.labels import SYMBOLS
-from scaffoldlang.marks.sheet import Units
-
-_TUPLE = re.compile(r"[(\[] ?\d{1,6}(?: ?, ?[^\s,()\[\]]{1,32}){1,2} ?[)\]]")
-_PAIR = r"\( ?-?\d{1,6} ?, ?-?\d{1,6} ?\)"
-_WORD = r"(?:(?<![\w)])-(?=\d))?\w+(?:[.:=]\d+)?"
-_HEADING = re.compile(r"^#+ (?=[A-Z][a-z])", re.M)
-_RUN = rf"(?<![\w{re.escape(SYMBOLS)}])[{re.escape(SYMBOLS)}]++(?!\w)"
-_NOUN = re.compile(
-    r"\b(row|col|column|cell|dot|label|labell?ed|mark|marked|region|number|box)s?\W{1,4}$", re.I
+from scaffoldlang.core.profile import FULL_SCALE, Coordinates, Order, Profile
+from scaffoldlang.core.scene import Anchor, Frame
+from scaffoldlang.reading.coordinates import (
+    COORDINATES,
+    Position,
+    find_positions,
+    in_trained_notation,
+    speaks_of_another_scale,
 )
-_CHAINED = re.compile(r"[\s,]*(and|or|to)?\s*")
-_ENGLISH = re.compile(r"'| (?!(is|and|or|has|to|in|on|at|near|because|which)\b)[a-z]")
-_ROW_COLUMN = re.compile(r"\brow:? ?(\d+),? (?:and )?col(?:umn)?:? ?(\d+)", re.I)
-_NUMBER = r"-?(?:\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})"
-_NAMED = re.compile(rf"\b([xy])(?:\d|_?min|_?max)?[\"']? ?[=:] ?[\"']?({_NUMBER})", re.I)
-_EXTENT = re.compile(rf"\b(w|width|h|height)[\"']? ?[=:] ?[\"']?({_NUMBER})")
-_SERIES = re.compile(rf"(?<![\w.]){_NUMBER}(?:(?: ?px)?(?:\s{{0,20}},\s{{0,20}}| ){_NUMBER})+")
+from scaffoldlang.reading.labels import LABEL, Found, LabelReader
+from scaffoldlang.reading.markup import without_emphasis
+from scaffoldlang.reading.prose import Prose, affirmed, is_conditional
+from scaffoldlang.reading.stance import cannot_find, cannot_tell, gives_up, is_nothing, says_there_is_none
+from scaffoldlang.reading.statements import Statement, find_statement
+from scaffoldlang.reading.texts import distinct_parts
+
+_UNBOUNDED = 10**9
+"""The side of a picture whose size is not known."""
 
 
-class Found(NamedTuple):
-    places: list[Anchor]
-    """In the order named, each once."""
-    stray: bool = False
-    """The text also names a place that does not exist."""
+class Viewport(NamedTuple):
+    """Where a part of one source lies on the picture that the model saw, as in a `Frame`."""
+
+    frame: int
+    size: Size
+    view: Box
+    window: Box
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Viewport":
+        return cls(frame.index, frame.size, frame.view, frame.window)
+
+    @classmethod
+    def of_source(cls, size: Size | None, profile: Profile) -> "Viewport":
+        """A whole source, as the model of that profile resizes it."""
+        size = size or (_UNBOUNDED, _UNBOUNDED)
+        seen = profile.fit(size)
+        view = Box(0, 0, *seen)
+        if profile.crops:  # such a picture is padded, so that nothing is cut off
+            scale = min(seen[0] / size[0], seen[1] / size[1])
+            view = view.grow((size[0] * scale - seen[0]) / 2, (size[1] * scale - seen[1]) / 2)
+        return cls(0, seen, view, Box(0, 0, *size))
 
 
-def _key(label: str) -> str:
-    return "(" + label[1:-1].replace(" ", "") + ")" if _TUPLE.fullmatch(label) else label
+class Convention(NamedTuple):
+    """What the numbers of a position count, and which of them comes first."""
+
+    units: Coordinates = "pixels"
+    order: Order = "xy"
 
 
-def _shape(word: str) -> str:
-    return re.sub(r"\d+", "9", re.sub("[A-Z]+", "A", word))
-
-
-class LabelReader:
-    """Finds the labels of a scene in prose."""
-
-    def __init__(self, scene: Scene) -> None:
-        self._anchors = {_key(anchor.label): anchor for anchor in scene.anchors}
-        self._folded = {label.upper(): label for label in self._anchors}
-        self._shapes = set(_shape("\n".join(self._anchors)).split("\n"))
-        self._tuples = any(map(_TUPLE.fullmatch, self._anchors))
-        usual = "|".join([_TUPLE.pattern] * self._tuples + [_PAIR, _WORD, _RUN])
-        others = sorted(filterfalse(re.compile(usual).fullmatch, self._anchors), key=len, reverse=True)
-        special = rf"(?<!\w)(?:{'|'.join(map(re.escape, others))})(?!\w)|" if others else ""
-        self._token = re.compile(special + usual)
-
-    def read(self, said: Said) -> Found:
-        if whole := self._anchors.get(said.text):
-            return Found([whole])
-        text = f"[{_HEADING.sub('', said.text).rstrip('.')}]"  # so that a bare 3,4 is a pair
-        if self._tuples:
-            text = _ROW_COLUMN.sub(r"(\1,\2)", text)
-        tokens = list(self._token.finditer(text))
-        # Most words of a long reply are repeats, and no label.
-        keys = {word: _key(word) for word in {token[0] for token in tokens}}
-        prose = {word for word in keys.values() if not self._may_name(word)}
-        terse = all(word.upper() in self._folded for word in keys.values())
-        places: list[tuple[Anchor, bool]] = []
-        stray = cued = False
-        end = 0
-        for token in tokens:
-            word = keys[token[0]]
-            if word in ("and", "or", "to") and word not in self._anchors:
-                continue
-            if word in prose:
-                cued = False
-                continue
-            chained = cued and _CHAINED.fullmatch(text[end : token.start()][:20])
-            cued = bool(chained or _NOUN.search(text[max(0, token.start() - 14) : token.start()]))
-            end = token.end()
-            if (
-                (word in ("A", "I") or (word.isdigit() and not said.bracketed))
-                and not cued
-                and _ENGLISH.match(text, end)
-            ):
-                continue
-            english = word.isalpha() and (len(word) > 1 or _ENGLISH.match(text, end))
-            if word not in self._anchors and (terse or not word.isalpha() or (cued and not english)):
-                word = self._folded.get(word.upper(), word)
-            if anchors := self._lookup(word):
-                places += [(anchor, cued) for anchor in anchors]
-                continue
-            if self._looks_like_label(word):
-                stray |= said.bracketed or cued or not (word.isdigit() or word.isalpha())
-            cued = False
-        # In "the 3 cups are in cell 7", only 7 is a label.
-        if any(cued and anchor.label.isdigit() for anchor, cued in places):
-            places = [(anchor, cued) for anchor, cued in places if cued or not anchor.label.isdigit()]
-        return Found(list(dict.fromkeys(anchor for anchor, _ in places)), stray)
-
-    def _may_name(self, word: str) -> bool:
-        return word.upper() in self._folded or self._looks_like_label(word) or bool(self._lookup(word))
-
-    def _looks_like_label(self, word: str) -> bool:
-        return word[0] in "(-" or _shape(word) in self._shapes
-
-    def _lookup(self, word: str) -> list[Anchor]:
-        """The anchor of that label, or the row and the column that `B3` names together."""
-        if word in self._anchors:
-            return [self._anchors[word]]
-        pair = [self._anchors.get(part) for part in re.findall(r"\d+|\D+", word.upper())]
-        both = [anchor for anchor in pair if anchor]
-        return both if len(pair) == 2 and crossing(both) else []
-
-
-def crossing(places: Sequence[Anchor]) -> Anchor | None:
-    """Where they meet, if `places` are one row and one column."""
-    if (
-        len(places) != 2
-        or {place.axis for place in places} != {"x", "y"}
-        or places[0].frame != places[1].frame
-    ):
-        return None
-    column, row = sorted(places, key=lambda place: place.axis == "y")
-    return column._replace(
-        label=" ".join(place.label for place in places),
-        point=(column.point[0], row.point[1]),
-        region=column.region.clip(row.region),
-        label_box=None,
-        cell=(column.cell[0], row.cell[1]),
-        axis=None,
-    )
-
-
-class CoordinateReader:
-    """Finds points and boxes given in numbers, as the model sees the canvas."""
-
-    def __init__(self, scene: Scene, units: Units, order: Literal["xy", "yx"]) -> None:
-        self._frames, self._units, self._order = scene.frames, units, order
-
-    def read(self, said: Said, boxes: bool = False) -> Found:
-        """With `boxes`, two points in a row are the corners of a box."""
-        series = list(self._series(said.text))
-        if boxes and len(series) % 2 == 0 and all(len(numbers) == 2 for numbers in series):
-            series = [first + second for first, second in zip(series[::2], series[1::2], strict=True)]
-        if said.gave_up and not any(number > 0 for numbers in series for number in numbers):
-            return Found([])
-        places = [self._place(numbers) for numbers in series]
-        return Found(list(dict.fromkeys(place for place in places if place)), None in places)
-
-    def _series(self, text: str) -> Iterator[list[float]]:
-        """Runs of numbers, with x before y."""
-        named = _NAMED.findall(text)
-        xs, ys = ([float(number) for name, number in named if name.lower() == axis] for axis in "xy")
-        extent = [float(number) for _, number in sorted(_EXTENT.findall(text.lower()), reverse=True)]
-        if len(xs) == len(ys) == 1 and len(extent) == 2:
-            yield [xs[0], ys[0], xs[0] + extent[0], ys[0] + extent[1]]
-            return
-        if xs and len(xs) == len(ys):
-            yield from ([x, y] for x, y in zip(xs, ys, strict=True))
-            return
-        for run in _SERIES.findall(text):
-            numbers = [float(number) for number in re.findall(_NUMBER, run)]
-            if self._order == "yx":
-                first = len(numbers) % 2
-                numbers[first::2], numbers[first + 1 :: 2] = numbers[first + 1 :: 2], numbers[first::2]
-            yield numbers
-
-    def _place(self, numbers: list[float]) -> Anchor | None:
-        label = f"({','.join(map(str, tidy(numbers)))})"
-        frames = list(self._frames)
-        if len(numbers) in (3, 5) and len(frames) > 1:
-            frames, numbers = [frame for frame in frames if frame.index + 1 == numbers[0]], numbers[1:]
-        # With no image named, the numbers must mean the same on all.
-        if len(numbers) not in (2, 4) or len({(frame.size, frame.transform) for frame in frames}) != 1:
-            return None
-        if self._units != "unit" and all(0 <= n <= 1 for n in numbers) and any(n % 1 for n in numbers):
-            return None  # fractions, where they were not asked for
-        frame = frames[0]
-        full = {"pixels": frame.size, "unit": (1, 1), "thousand": (1000, 1000), "percent": (100, 100)}[
-            self._units
-        ]
-        corners: list[Point] = [
-            (x * frame.size[0] / full[0], y * frame.size[1] / full[1])
-            for x, y in zip(numbers[::2], numbers[1::2], strict=True)
-        ]
-        box = Box(*corners[0], *corners[-1])
-        # A box may spill a little; its middle must lie on the picture.
-        spill = Box(0, 0, *frame.size).grow(frame.size[0] / 20, frame.size[1] / 20)
-        if not (frame.view.holds(box.center) and spill.encloses(box)):
-            return None
-        if len(corners) == 2 and (box.width <= 0 or box.height <= 0):
-            return None
-        region = frame.transform.inverse().box(box.clip(frame.view))
-        cell = frame.window.width / 8, frame.window.height / 8
-        return Anchor(label, region.center, region, None, "", frame.index, cell)
+PIXELS = Convention()
 
 
 class Decoder:
-    """Reads places in the way that the prompt asked for them: as labels, or as numbers in `units`."""
+    """Finds the places that a reply names, in the way that the prompt asked for them.
+
+    That is as numbers in the `asked` convention, or as labels if it is None. With `pixel_labels` the labels
+    are positions themselves.
+    """
 
     def __init__(
-        self, scene: Scene, units: Units | None, order: Literal["xy", "yx"], pixel_labels: bool
+        self,
+        anchors: Sequence[Anchor],
+        viewports: Sequence[Viewport],
+        asked: Convention | None,
+        profile: Profile,
+        pixel_labels: bool = False,
     ) -> None:
-        self._scene, self._units, self._pixel_labels = scene, units, pixel_labels
-        self._numbers = CoordinateReader(scene, units or "pixels", order if units else "xy")
+        self._anchors, self._viewports, self._asked = anchors, viewports, asked
+        self._profile, self._pixel_labels = profile, pixel_labels
 
     @lazy
     def labels(self) -> LabelReader:
-        return LabelReader(self._scene)
+        return LabelReader(self._anchors)
 
-    def read(self, said: Said, boxes: bool = False) -> Found:
-        if said.declines:
+    def statement(self, reply: str) -> Statement:
+        return find_statement(reply, COORDINATES if self._asked else LABEL)
+
+    def named(self, statement: Statement, shape: str) -> Found:
+        """Every place that the statement names, also in passing. `shape` is `point`, `box` or `points`."""
+        text = "\n".join(statement.marked) if statement.marked is not None else statement.text
+        if statement.marked is None and gives_up(text):
             return Found([])
-        if self._units:
-            return self._numbers.read(said, boxes)
-        found = self.labels.read(said)
+        found = self._read(text, statement, shape, pointed_only=False)
+        return found if found.places else self.labels.read(without_emphasis(text))
+
+    def answered(self, statement: Statement, shape: str) -> Iterator[Found]:
+        """The places of each passage that may hold the answer, most explicit first."""
+        if statement.marked is not None:
+            text = "\n".join(distinct_parts(statement._replace(either=False)))
+            if not any(map(self._is_absence, statement.marked)):
+                yield self._read(text if self.labels.has(text) else affirmed(text), statement, shape, False)
+            return
+        prose = Prose(statement.text)
+        declared = self._read(affirmed(prose.declared), statement, shape, True) if prose.declared else None
+        if declared and (declared.places or declared.stray) and not gives_up(prose.declared):
+            yield declared
+        elif not gives_up(prose.text):
+            text = prose.text
+            if any(map(is_conditional, prose.sentences[1:])):
+                text = "\n".join([prose.opening, *(s for s in prose.sentences[1:] if not is_conditional(s))])
+            for passage in filter(None, (text, prose.conclusion)):
+                found = self._read(affirmed(passage), statement, shape, True)
+                yield found._replace(places=list(dict.fromkeys(found.places)))
+
+    def says_not_found(self, statement: Statement) -> bool:
+        """Whether a reply that names no place says that the target is not there."""
+        if statement.marked:
+            nowhere = all(re.fullmatch(r"(?:[^\w.]|0\.0|0|-1)+", part) for part in statement.marked)
+            return all(map(self._is_absence, statement.marked)) or (nowhere and cannot_find(statement.text))
+        text = statement.text
+        # "There is no cup" says so, but "there is no cup in B2" does not.
+        none_there = says_there_is_none(text) and not self.named(statement, "points").places
+        return none_there or cannot_find(text) or self._is_absence(text)
+
+    def _is_absence(self, text: str) -> bool:
+        if self.labels.has(text) or cannot_tell(text):
+            return False
+        return cannot_find(text) or (is_nothing(text) and any(map(str.isalpha, text)))
+
+    def _read(self, text: str, statement: Statement, shape: str, pointed_only: bool) -> Found:
+        text = text if self.labels.has(text) else without_emphasis(text)
+        if self._asked:
+            return self._numbers(text, statement.text, shape, self._asked)
+        found = self.labels.read(text, pointed_only)
         # A model that is shown pixel positions may well name one between the labels.
-        return self._numbers.read(said, boxes) if self._pixel_labels and found.stray else found
+        if self._pixel_labels and found.stray:
+            return self._numbers(text, statement.text, shape, PIXELS)
+        return found
+
+    def _numbers(self, text: str, reply: str, shape: str, asked: Convention) -> Found:
+        positions = _paired(find_positions(text, len(self._viewports) > 1), shape)
+        if positions and not any(n > 0 for each in positions for n in each.numbers) and gives_up(reply):
+            return Found([])
+        trained = self._profile.coordinates
+        native = bool(positions) and in_trained_notation(reply)
+        if native and trained and trained != asked.units:
+            asked = Convention(trained, self._profile.order or "xy")
+        unsure = (native and not trained) or (trained != "pixels" and speaks_of_another_scale(reply))
+        places = []
+        for position in positions:
+            if doubt := self._doubt(position, asked, unsure):
+                return Found([], stray=True, doubt=doubt)
+            places.append(self._place(position, asked))
+        return Found([place for place in places if place], None in places)
+
+    def _doubt(self, position: Position, asked: Convention, unsure: bool) -> str:
+        """Why the scale of the position is in doubt, if it is. `unsure`: the reply hints at another."""
+        numbers, trained = position.numbers[len(position.numbers) % 2 :], self._profile.coordinates
+        width, height = self._viewports[0].size if self._viewports else (0, 0)
+        if position.scale:
+            if width == _UNBOUNDED:
+                return "they are shares of a picture whose size is not known"
+            foreign = trained and position.order == "yx" and self._profile.order != "yx"
+            return "they are written as another model writes them" if foreign else ""
+        if asked.units != "unit" and all(0 <= n <= 1 for n in numbers) and any(n % 1 for n in numbers):
+            return "they are fractions, which were not asked for"
+        # On a small picture, numbers that run to 1000 would mostly miss it, so to hit it speaks for pixels.
+        large = (
+            2 * min(width, 1000) * min(height, 1000) > 1000**2 or max(numbers) <= 100 < min(width, height) / 4
+        )
+        if unsure and asked.units == "pixels" and max(numbers) <= 1000 and large and width != _UNBOUNDED:
+            return "they may be pixels or shares of the picture"
+        return ""
+
+    def _place(self, position: Position, asked: Convention) -> Anchor | None:
+        numbers, viewports = list(position.numbers), self._viewports
+        if (position.order or asked.order) == "yx":
+            first = len(numbers) % 2
+            numbers[first::2], numbers[first + 1 :: 2] = numbers[first + 1 :: 2], numbers[first::2]
+        label = f"({','.join(map(str, tidy(numbers)))})"
+        if len(numbers) in (3, 5) and len(viewports) > 1:
+            viewports, numbers = [each for each in viewports if each.frame + 1 == numbers[0]], numbers[1:]
+        # With no image named, the numbers must mean the same on all.
+        if len(numbers) not in (2, 4) or len({each[1:] for each in viewports}) != 1:
+            return None
+        frame, (width, height), view, window = viewports[0]
+        full = FULL_SCALE.get(position.scale or asked.units)
+        box = Box(*numbers[:2], *numbers[-2:])
+        box = Transform(width / full, height / full).box(box) if full else box
+        # A box may spill a little; its middle must lie on the picture.
+        spill = Box(0, 0, width, height).grow(width / 20, height / 20)
+        if not (view.grow(1e-9, 1e-9).holds(box.center) and spill.encloses(box)):
+            return None
+        if len(numbers) == 4 and (box.width <= 0 or box.height <= 0):
+            return None
+        region = Transform.between(view, window).box(box.clip(view))
+        return Anchor(label, region.center, region, None, "", frame, (window.width / 8, window.height / 8))
+
+
+def _paired(positions: Sequence[Position], shape: str) -> list[Position]:
+    """Two points in a row are the corners of a box, where boxes are asked for or are written so."""
+    if len(positions) % 2 or any(len(each.numbers) != 2 for each in positions):
+        return list(positions)
+    pairs = list(pairwise(positions))[::2]
+    if shape == "box" or (shape == "point" and len(pairs) == 1 and positions[1].adjoins):
+        return [first._replace(numbers=first.numbers + second.numbers) for first, second in pairs]
+    return list(positions)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from scaffoldlang.core.message import Usage
 from scaffoldlang.core.scene import Anchor
 
-Status = Literal["ok", "unparsed", "refused", "truncated", "failed"]
+Status = Literal["ok", "not_found", "unparsed", "refused", "truncated", "failed"]
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
-from scaffoldlang.compiler.answers import Answer, units_of
+from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.blocks import BLOCKS, Settings
 from scaffoldlang.compiler.compiled import Compiled, Inputs
+from scaffoldlang.compiler.decoder import Convention
 from scaffoldlang.compiler.layout import Stage
 from scaffoldlang.compiler.prompt import plain_item
 from scaffoldlang.compiler.resolve import check_values, check_variant, conflict_diagnostic, resolve
@@ -17,12 +18,14 @@ from scaffoldlang.core.errors import MAX_DIAGNOSTICS, Diagnostic, InputError, Sp
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.picture import ImageSource, read_picture
 from scaffoldlang.core.profile import Profile
+from scaffoldlang.core.settings import Conflict
 from scaffoldlang.language.alternatives import Space
 from scaffoldlang.language.document import Document, Layer, Section, merge
 from scaffoldlang.language.format import format_document
 from scaffoldlang.language.loading import SpecText, find_spec, load_document
 from scaffoldlang.language.overrides import parse_override
 from scaffoldlang.marks.regions import Region, read_regions
+from scaffoldlang.marks.sheet import Units
 
 MAX_VARIANTS = 10**12
 MAX_CHOICES = 26
@@ -139,7 +142,8 @@ class Spec:
 
         `marks` are the regions that a `marks` block labels, and `item` the fields that templates see.
         `choices` are lettered and added to the question. `answer` is a task's format, `profile` a model's
-        way of resizing, and `enlarge` the least that small pictures are enlarged by.
+        way of resizing and of pointing, and `enlarge` the least that small pictures are enlarged by.
+        With `follow_up`, an unreadable reply is followed, once, by a turn that asks for the answer alone.
         """
         settings = self.settings
         if choices is not None and (isinstance(choices, str) or len(choices) > MAX_CHOICES):
@@ -157,8 +161,10 @@ class Spec:
         shots = whole_shots(
             pictures, regions, seed if any(mark.is_random for mark in settings.marks) else None
         )
-        units = units_of(answer) if answer else "pixels"
-        stage = Stage(settings.canvas, settings.marks, profile or Profile(), units, len(shots) > 1, enlarge)
+        profile = profile or Profile()
+        convention = self._convention(answer, profile)
+        units = cast(Units, convention.units)
+        stage = Stage(settings.canvas, settings.marks, profile, units, len(shots) > 1, enlarge)
         inputs = Inputs(
             self._layer,
             settings,
@@ -169,8 +175,21 @@ class Spec:
             options,
             plain_item(item or {}),
             follow_up,
+            convention,
         )
         return Compiled.start(inputs, shots)
+
+    def _convention(self, answer: Answer | None, profile: Profile) -> Convention:
+        """How positions are asked for in numbers. Axes are drawn in the same units."""
+        answer = answer or Answer()
+        if not any(mark.kind == "axes" for mark in self.settings.marks):
+            return answer.convention(profile)
+        # Axes follow the model only where it has to point, and only into units that they can show.
+        for each in (profile, Profile())[not answer.is_spatial :]:
+            if (convention := answer.convention(each)).units in get_args(Units):
+                return convention
+        conflict = Conflict("coordinates", f"`axes` cannot show `{answer.coordinates}`", "use `thousand`")
+        raise SpecError(conflict_diagnostic(self._layer, "answer", conflict))
 
     @lazy
     def _text(self) -> str:

@@ -2,12 +2,14 @@
 
 import re
 
-_NAME = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|seed:think)"
-_TAG = re.compile(
-    rf"(?P<opens><{_NAME}>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|channel\|>analysis)"
-    rf"|</{_NAME}>|\[/THINK\]|\u25c1/think\u25b7|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>",
-    re.I,
-)
+_NAMES = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think")
+_CLOSING = {f"<{name}>": f"</{name}>" for name in _NAMES} | {
+    "[think]": "[/think]",
+    "\u25c1think\u25b7": "\u25c1/think\u25b7",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>analysis": "<|channel|>final<|message|>",
+}
+_TAG = re.compile("|".join(map(re.escape, [*_CLOSING, *_CLOSING.values()])), re.I | re.A)
 
 
 def without_thinking(reply: str) -> str:
@@ -17,15 +19,15 @@ def without_thinking(reply: str) -> str:
     began with the reply, since many chat templates write the opening tag themselves.
     """
     kept: list[str] = []
-    depth = end = 0
-    for tag in _TAG.finditer(reply):
-        if tag["opens"]:
-            kept += [] if depth else [reply[end : tag.start()]]
-            depth += 1
-        elif depth:
-            depth -= 1
+    awaited, end = None, 0
+    for found in _TAG.finditer(reply):
+        tag = found[0].lower()
+        if awaited:
+            awaited = None if tag == awaited else awaited
+        elif awaited := _CLOSING.get(tag):
+            kept.append(reply[end : found.start()])
         else:
             kept = []
-        end = tag.end()
-    kept += [] if depth else [reply[end:]]
+        end = found.end()
+    kept += [] if awaited else [reply[end:]]
     return "\n".join(filter(None, map(str.strip, kept)))

@@ -33,7 +33,7 @@ def test_the_answer_alone_goes_to_standard_output(ask):
     ("response", "status", "code"),
     [
         (say("[[(2,3)]]"), "ok", 0),
-        (say("I cannot find it."), "unparsed", 0),
+        (say("I cannot find it."), "not_found", 0),
         (say(None, refusal="No."), "refused", 0),
         (say("[[(2,", "length"), "truncated", 0),
         (error(400), "failed", 1),

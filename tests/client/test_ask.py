@@ -43,7 +43,7 @@ def test_a_models_own_pixels_come_back_as_the_sources(photo):
 @pytest.mark.parametrize(
     ("response", "status"),
     [
-        (say("I cannot find it."), "unparsed"),
+        (say("I cannot find it."), "not_found"),
         (say("[[Z99]]"), "unparsed"),
         (error(400), "failed"),
         (say(None, refusal="No."), "refused"),

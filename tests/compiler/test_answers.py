@@ -36,7 +36,7 @@ COLOURS = ["red", "green", "blue", "light blue"]
         ("integer", "two hundred", None),
         ("number", "The bar reaches [[1,042.5]]", 1042.5),
         ("number", "About 42.5%.", 42.5),
-        ("number", "[[42.5kg]]", None),
+        ("number", "[[42.5kg]]", 42.5),
         ("number", "[[42,5]]", None),
         ("choice", "Based on the picture it is not red, so I pick (C)", "C"),
         ("choice", "(A) is wrong and (B) is too. That leaves (C).", "C"),

@@ -64,9 +64,10 @@ def test_any_mark_zooms_any_number_of_steps(mark, show):
     assert talk(out, "[[yes]]").result.answer == "yes"
 
 
-def test_a_zoom_that_is_told_no_place_ends_unparsed():
-    out = sl.load("mark_grid").compile(flat()).next("I cannot find it.")
-    assert out.done and (out.result.status, out.result.answer) == ("unparsed", None)
+@pytest.mark.parametrize(("reply", "status"), [("I cannot find it.", "not_found"), ("Hmm.", "unparsed")])
+def test_a_zoom_that_is_told_no_place_ends(reply, status):
+    out = sl.load("mark_grid").compile(flat()).next(reply)
+    assert out.done and (out.result.status, out.result.answer) == (status, None)
     with pytest.raises(sl.InputError, match="is over"):
         out.next("[[1]]")
 

@@ -46,7 +46,7 @@ def test_the_reply_is_one_that_backs_the_answer():
 
 
 def test_with_no_readable_reply_there_is_no_answer():
-    result = polled(GRIDS, ["I cannot find it", None, "[[Z99]]"], answer=sl.Answer(type="point"))
+    result = polled(GRIDS, ["Hmm", None, "[[Z99]]"], answer=sl.Answer(type="point"))
     assert (result.status, result.answer) == ("unparsed", None)
 
 

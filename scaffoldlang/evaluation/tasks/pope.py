@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from scaffoldlang.compiler.said import what_is_said
 from scaffoldlang.evaluation.data.coco import coco_images
 from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
 from scaffoldlang.evaluation.data.row import Row
@@ -11,6 +10,8 @@ from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import YES_NO, Counts, Grade, Task
 from scaffoldlang.evaluation.tasks.metrics import Number, ratio, retrieval, sums
+from scaffoldlang.reading.stance import cannot_tell
+from scaffoldlang.reading.statements import spoken
 
 _SUBSET = re.compile("random|popular|adversarial")
 _THERE_IS = re.compile(r"there(?: is| are|'s)(?P<no> no| not|n't)? (?:an? |any )?", re.IGNORECASE)
@@ -43,14 +44,12 @@ class Pope(Task):
 
     def settle(self, item: Item, response: Response) -> Response:
         """Every question is "Is there ...?", so "There is no dog in the image" is an answer."""
-        said = what_is_said(response.reply)
-        if response.status != "unparsed" or said.gave_up or not (match := _THERE_IS.match(said.text)):
+        said = spoken(response.reply).strip("[]")
+        if response.status != "unparsed" or cannot_tell(said) or not (match := _THERE_IS.match(said)):
             return response
         # "There is a cat" does not say whether there is a dog.
         asked = _OBJECT.search(item.question)
-        if not asked or not re.match(
-            rf"{re.escape(asked[1])}(e?s)?\b", said.text[match.end() :], re.IGNORECASE
-        ):
+        if not asked or not re.match(rf"{re.escape(asked[1])}(e?s)?\b", said[match.end() :], re.IGNORECASE):
             return response
         return Response("ok", "no" if match["no"] else "yes", response.reply)
 

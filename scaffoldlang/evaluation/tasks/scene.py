@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from scaffoldlang.compiler.answers import Answer
-from scaffoldlang.compiler.replies import is_nothing
 from scaffoldlang.evaluation.data.cells import RowError, as_structure, shown
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.item import Item, Response
@@ -12,6 +11,7 @@ from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
 from scaffoldlang.evaluation.tasks.matching import words
 from scaffoldlang.evaluation.tasks.metrics import Number, means, overlap, ratio, retrieval, sums
 from scaffoldlang.evaluation.tasks.own import ANSWER_COLUMNS, listed, own_item
+from scaffoldlang.reading.stance import is_nothing
 
 _LIST = Answer(type="list")
 _METRICS = ("precision", "recall", "f1", "accuracy")

@@ -1,0 +1,178 @@
+"""Reading a number."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from scaffoldlang.reading.markup import without_markup
+from scaffoldlang.reading.prose import Prose, affirmed, asserted, is_conditional
+from scaffoldlang.reading.stance import cannot_tell, denies, gives_up, says_there_is_none
+from scaffoldlang.reading.statements import Sought, Statement
+
+NUMBER = Sought(frozenset({"count", "total", "number", "value", "result", "sum", "amount"}))
+
+_ONES = (
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
+    *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+)
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_CURRENCY = "$€£¥₹"
+_NUMERAL = re.compile(
+    rf"(?<![\w.])(?<![A-Za-z]-)(?:(?P<sign>(?<![)%°])-[{_CURRENCY}]?|[{_CURRENCY}]-?)?"
+    r"(?P<digits>(?:[1-9]\d{0,2}(?:,\d{3}){1,4}(?!\d)|\d{1,15}+)(?:\.\d{1,30}+)?|\.\d{1,30}+)"
+    r"(?:(?:[eE]| ?[\u00d7x*] ?10 ?\^ ?[{(]?)(?P<power>[-+]?\d{1,2}+)[})]?"
+    r"|/(?P<divisor>[1-9]\d{0,8}+))?(?!\d)"
+    rf"|(?P<words>(?i:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_ONES[1:10])}))?|{'|'.join(_ONES)}))\b)",
+    re.A,
+)
+
+# What stands before a numeral, and what after it, decides its part in the sentence.
+_ABOUT = (
+    r"(?:(?:about|approximately|around|roughly|exactly|only|just|also|still|now|then|likely|an?|equal to) )"
+)
+_STATES = re.compile(
+    r"(?:\b(?:is|are|was|were|be|equals?|gets?|gives?|makes?|has|have|see|count|counted|total of|contains?"
+    rf"|shows?|needs?|costs?)|'s|[=≈:])[, ]{{0,2}}{_ABOUT}{{0,3}}[\"'(~]?$",
+    re.I,
+)
+_NAMES = re.compile(
+    r"(?:\b(?:page|row|column|cell|figure|fig\.|step|image|picture|table|question|line|item|label|mark|region"
+    r"|option|no\.|the|each|every|which|this|that|no|per)|#) ?$",
+    re.I,
+)
+_QUALIFIES = re.compile(r"\b(?:in|on|at|from|to|of|for|by|with|between|into|after|before|since) $", re.I)
+_BOUNDS = re.compile(
+    r"(?:\b(?:than|least|most|over|under|above|below|up to|minus|negative)|[<>≤≥±]=?) ?$", re.I
+)
+_OPERATOR_BEFORE = re.compile(r"(?:[+*/^_√\u00d7÷{]|[\w)]\s?-|\d[:,.]|\\[a-z]+|[√^]\(|[a-z]\() ?$")
+_OPERATOR_AFTER = re.compile(
+    r"\)?[°%]? ?(?:[+*/^√π\u00d7÷!\\²³½¼¾]\s?[\w(\\{]|[π²³½¼¾]|- ?[\d(]|x \d)|[:,.]\d|\(| \d|[xyzabnr]\b"
+)
+_SCALE_AFTER = re.compile(
+    r"[ -]?(?:(?i:hundred|thousand|million|billion|trillion|dozen|lakh|crore|bn|mn|third|quarter"
+    r"|fourth|fifth)s?"
+    r"|and a half|or (?:more|less|fewer)|k|[MB])\b|\+(?! ?\w)|K\b"
+)
+_NO_COUNT = re.compile(r"(?:st|nd|rd|th|D)\b|(?<=one) (?:of|another)\b|(?<=[a-z])-[a-z]", re.I)
+_PRONOUN = re.compile(r"one (?:is|was|has)\b", re.I)
+_PLACE = re.compile(r"\(\d+(?:, ?\d+){1,2}\)|^\W{0,3}\d{1,2}[.)] (?=\D)", re.M)
+_COORDINATED = re.compile(
+    r"(?:\b(?:or|and|plus|maybe|perhaps|possibly)|\d to|[a-z\d],) (?:\w+ly |maybe |perhaps |an?other )?$"
+)
+_ARITHMETIC = re.compile(r"[\d)] ?[-+*/\u00d7÷] ?\(?\d[^=\n]{0,60}[=≈]")
+_SQUARED_UNIT = re.compile(r"(?:m|in|ft|units?|/s) ?\^[{(]?$")
+
+
+_Role = Literal["stated", "plain", "pronoun", "qualifier"]
+"""A numeral's part, from the likeliest answer down: "is 3", "3 cups", "one is red", "in 2014"."""
+
+
+class _Numeral(NamedTuple):
+    value: float | None
+    """None if it is only part of a quantity, as in `2 million`, `<3` and `√2`."""
+    role: _Role
+
+
+def read_integer(statement: Statement) -> int | None:
+    """The number that the reply gives, if it is whole."""
+    number = read_number(statement)
+    return number if isinstance(number, int) else None
+
+
+def read_number(statement: Statement) -> float | None:
+    """The number that the reply gives. A unit is ignored, but a scale such as "million" is not read."""
+    if statement.marked is not None:
+        return statement.agreed(lambda text: _from_prose(text, marked=True))
+    return _from_prose(statement.text, marked=False)
+
+
+def stated_numbers(passage: str) -> list[float | None]:
+    """The numbers that a passage puts forward, of which an answer is the only one."""
+    return _foremost(list(_numerals(passage)))
+
+
+def _foremost(numerals: Sequence[_Numeral]) -> list[float | None]:
+    for role in ("stated", "plain", "pronoun"):
+        if values := [numeral.value for numeral in numerals if numeral.role == role]:
+            return values
+    return []
+
+
+def _claimed(sentence: str) -> list[_Numeral]:
+    return list(_numerals(asserted(sentence, relatives=True)))
+
+
+def _from_prose(text: str, marked: bool) -> float | None:
+    prose = Prose(_PLACE.sub("", without_markup(text)))
+    if marked and len(prose.sentences) == 1 and not re.search("[=≈]", prose.text):
+        # Every number between markers is meant, so two are no answer.
+        numerals = [] if gives_up(prose.text) else list(_numerals(affirmed(prose.text)))
+        if numerals:
+            return _single([numeral.value for numeral in numerals])
+    if declared := stated_numbers(asserted(f"= {prose.declared}")):
+        # "Answer:" may also head the working, which then ends on another number.
+        later = prose.text.rfind(prose.conclusion) > prose.text.rfind(prose.declared)
+        revised = later and [each.value for each in _claimed(prose.conclusion) if each.role == "stated"]
+        return None if revised and revised != declared else _single(declared)
+    if denies(prose.declared) or gives_up(prose.declared):
+        return None
+    bare = [line for line in prose.lines if _NUMERAL.fullmatch(line.rstrip(".%"))]
+    if len(bare) == 1 and bare[0] in prose.lines[-1:] + prose.lines[:1] * (not prose.conclusion):
+        return _single(stated_numbers(bare[0]))
+    if says_there_is_none(prose.text) or prose.text.lower().strip(".") == "none":
+        return None if cannot_tell(prose.text) or stated_numbers(affirmed(prose.text)) else 0
+    if gives_up(prose.text):
+        # Only what the reply goes on to say in spite of that can be its answer.
+        turns = re.split(r"\b(?:[Hh]owever|but|Therefore|So)\b,? ", prose.text)
+        if len(turns) == 1 or gives_up(turns[-1]) or is_conditional(turns[-1]):
+            return None
+        prose = Prose(turns[-1])
+    if concluded := _foremost(_claimed(prose.conclusion)):
+        return _single(concluded)
+    if _ARITHMETIC.search(prose.text) and (result := _foremost(_claimed(prose.closing))):
+        return _single(result)
+    numerals = [numeral for sentence in prose.sentences for numeral in _claimed(sentence)]
+    # Without a conclusion, two numbers are no answer even if they are equal: "2 here and 2 there".
+    return _single(_foremost(numerals))
+
+
+def _single(values: Sequence[float | None]) -> float | None:
+    return values[0] if len(values) == 1 else None
+
+
+def _numerals(passage: str) -> Iterator[_Numeral]:
+    """Of an equation, only what follows the last equals sign counts."""
+    for line in passage.splitlines():
+        *worked, result = re.split(r"(?<![<>])[=≈]", line)
+        text = f"= {result.strip()}" if worked else result
+        role: _Role | None = None
+        for found in _NUMERAL.finditer(text):
+            before, end = text[max(0, found.start() - 50) : found.start()], found.end()
+            near = before[-12:]
+            if _NAMES.search(near) or _SQUARED_UNIT.search(near) or _NO_COUNT.match(text, end):
+                continue
+            role = "pronoun" if _PRONOUN.match(text, found.start()) else _role(before, role)
+            operand = _OPERATOR_BEFORE.search(near) or _OPERATOR_AFTER.match(text, end)
+            partial = operand or _BOUNDS.search(near) or _SCALE_AFTER.match(text, end)
+            yield _Numeral(None if partial else _value(found), role)
+
+
+def _role(before: str, previous: _Role | None) -> _Role:
+    """The part that a numeral plays, from the words before it and the part of the last one in its clause."""
+    if previous and _COORDINATED.search(before):
+        return previous
+    if _STATES.search(before):
+        # In "there are 3 cups: 2 are red", the colon opens the details.
+        return "plain" if previous == "stated" and before.rstrip().endswith(":") else "stated"
+    return "qualifier" if _BOUNDS.search(before) or _QUALIFIES.search(before) else "plain"
+
+
+def _value(numeral: re.Match[str]) -> float | None:
+    if numeral["words"]:
+        words = re.split("[- ]", numeral["words"].lower())
+        return sum(_ONES.index(word) if word in _ONES else 20 + 10 * _TENS.index(word) for word in words)
+    sign = "-" * ("-" in (numeral["sign"] or ""))
+    value = float(f"{sign}{numeral['digits'].replace(',', '')}e{numeral['power'] or 0}")
+    value /= int(numeral["divisor"] or 1)
+    return int(value) if value.is_integer() and math.fabs(value) < 2**53 else value
