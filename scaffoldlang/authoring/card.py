@@ -3,8 +3,10 @@
 import json
 import math
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from scaffoldlang.authoring.review import review
@@ -43,16 +45,21 @@ class CardTurn:
             out = out.next(reply)
         return out
 
-    def to_json(self) -> dict[str, Any]:
-        """The messages, in which a picture is its number and size, and the frames that the pictures show."""
-        out, count = self.compile(), 0
-        messages = []
-        for message in out.request:
-            parts: list[Any] = []
-            for part in message.parts:
-                parts.append(part if isinstance(part, str) else {"number": count, "size": part.size})
-                count += not isinstance(part, str)
-            messages.append({"role": message.role, "parts": parts})
+    def to_json(self, url_of: Callable[[Picture, int], str]) -> dict[str, Any]:
+        """The messages and the frames that they show. `url_of` takes a picture and its number among them."""
+        out, numbers = self.compile(), count()
+
+        def described(picture: Picture) -> dict[str, Any]:
+            number = next(numbers)
+            return {"number": number, "size": picture.size, "url": url_of(picture, number)}
+
+        messages = [
+            {
+                "role": message.role,
+                "parts": [p if isinstance(p, str) else described(p) for p in message.parts],
+            }
+            for message in out.request
+        ]
         frames = [
             frame.to_json() | {"index": frame.index, "transform": frame.transform}
             for frame in out.scene.frames

@@ -1,7 +1,7 @@
 """What the preview shows, kept up to date with the files. It knows nothing of HTTP.
 
 Each tab has its own question and selection, and sends them with every request. Threads share only the
-latest snapshot of the files, which never changes, and objects that hold their own lock.
+latest snapshot of the files, which never changes, and objects that are used under a lock.
 """
 
 import os
@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
@@ -23,6 +24,7 @@ from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import ScaffoldError, SpecError
 from scaffoldlang.core.lazy import lazy
+from scaffoldlang.core.picture import Picture
 from scaffoldlang.language.loading import spec_files
 
 MAX_LISTED_VARIANTS = 500
@@ -95,6 +97,7 @@ class Preview:
         self._load, self._find_inputs = load, find_inputs
         self.turns = RecentTurns[str]()
         self._last_good = RecentTurns[tuple[object, ...]]()
+        self._first_shown = WeakKeyDictionary[Picture, tuple[CardTurn, int]]()
         self._changed = threading.Condition()
         self._snapshot = self._read(FilesSnapshot())
 
@@ -184,7 +187,15 @@ class Preview:
 
     def _publish(self, turn: CardTurn) -> dict[str, Any]:
         """Describes `turn`, and lets the page ask for its pictures by its id."""
-        described = turn.to_json()
+
+        def url_of(picture: Picture, number: int) -> str:
+            # An unmarked picture outlasts a save. With the same address, the browser loads it only once.
+            with self._changed:
+                first, number = self._first_shown.setdefault(picture, (turn, number))
+            self.turns.put(first.id, first)
+            return f"turns/{first.id}/shown/{number}"
+
+        described = turn.to_json(url_of)
         self.turns.put(turn.id, turn)
         return described
 

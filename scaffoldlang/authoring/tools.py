@@ -20,7 +20,7 @@ from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import tidy
 from scaffoldlang.core.picture import Unread
 from scaffoldlang.language.loading import preset_summaries
-from scaffoldlang.marks.regions import read_regions
+from scaffoldlang.marks.regions import Region, read_regions
 
 ImageArgument = Annotated[
     str, Field(description="The path of a picture, or of a page, as in report.pdf#page=3.")
@@ -163,6 +163,7 @@ class MarkingTools:
         self, image: str, variant: Spec, question: str, marks: MarksArgument, marks_scale: float, seed: int
     ) -> Compiled:
         path = self.folders.picture(image)
+        regions: tuple[Region, ...] | None
         if isinstance(marks, str):
             regions = self.folders.regions(marks, marks_scale, path)
         else:

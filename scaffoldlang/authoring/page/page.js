@@ -87,7 +87,7 @@ function hover(event, { frame, image, hovered }) {
 
 // Turns. Each `...View` function gives an object whose `node` goes on the page.
 
-function pictureView(turn, { number, size }, frame, key) {
+function pictureView({ number, size, url }, frame, key) {
   const [sx, sy, dx, dy] = frame.transform;
   const view = { frame, image: new Image() };
   const layers = svg("svg", { viewBox: `0 0 ${frame.size.join(" ")}`, preserveAspectRatio: "none" });
@@ -95,7 +95,7 @@ function pictureView(turn, { number, size }, frame, key) {
     view[name] = svg("g", { class: name, transform: `matrix(${sx} 0 0 ${sy} ${dx} ${dy})` });
     layers.append(view[name]);
   }
-  Object.assign(view.image, { src: `turns/${turn.id}/shown/${number}`, alt: `Picture ${number + 1}` });
+  Object.assign(view.image, { src: url, alt: `Picture ${number + 1}` });
   view.image.style.setProperty("--width", `${size[0]}px`);
   view.image.style.setProperty("--ratio", size[0] / size[1]);
   const figure = element("figure", "", view.image, layers);
@@ -149,7 +149,7 @@ function turnView(turn, title, number) {
   const pictures = turn.messages
     .at(-1)
     .parts.filter((part) => typeof part !== "string")
-    .map((part, at) => pictureView(turn, part, turn.frames[at % turn.frames.length], `${at} ${key}`));
+    .map((part, at) => pictureView(part, turn.frames[at % turn.frames.length], `${at} ${key}`));
   const [decoded, review, next] = [element("pre", "decoded"), element("div", "review"), element("div", "next")];
   const text = element("div", "text", decoded, ...request(turn), review);
   const box = number === 1 ? $("reply") : element("textarea", "", laterReplies.get(key) ?? "");
