@@ -13,7 +13,7 @@ from pydantic import Field
 
 from scaffoldlang.authoring.crop import crop_to_box, crop_to_places
 from scaffoldlang.authoring.folders import AllowedFolders
-from scaffoldlang.authoring.trial import CompileOptions
+from scaffoldlang.authoring.trial import CompileOptions, labels_regions
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError
@@ -163,6 +163,8 @@ class MarkingTools:
         self, image: str, variant: Spec, question: str, marks: MarksArgument, marks_scale: float, seed: int
     ) -> Compiled:
         path = self.folders.picture(image)
+        if marks and not labels_regions(variant):
+            raise InputError("the spec has no `marks` block to label these regions; use set_of_mark")
         regions: tuple[Region, ...] | None
         if isinstance(marks, str):
             regions = self.folders.regions(marks, marks_scale, path)

@@ -239,6 +239,7 @@ def test_nothing_outside_its_folders_is_read(call, top, given):
         ("mark", {"spec": "dots { rows: 2..4 }"}, 'choose one with `settings`, as in {"dots.rows": 2}'),
         ("mark", {"settings": {"rows": 3}}, "cannot set `rows`"),
         ("mark", {"spec": "set_of_mark", "marks": [{"box": [1, 2]}]}, "mark 1: `box` is four numbers"),
+        ("mark", {"marks": BOXES}, "no `marks` block"),
         ("mark", {"regions": "segment:some/model"}, "`mark` has no argument `regions`"),
         ("locate", {"text": "A1", "windows": [0, 0, 9, 9]}, "did you mean `window`?"),
         ("locate", {"text": "A1", "window": [9, 9, 0, 0]}, "x0 < x1"),
