@@ -20,6 +20,9 @@ _SET = {
 _ROWS = [
     *(("own", {"answer": answer}) for answer in ("a red cat", "1,200", "yes", 3, 2.5, ["red", "blue"])),
     ("own", {"answer": "B", "choices": ["red", "blue"]}),
+    ("own", {"answer": "-$1,200"}),
+    ("own", {"answers": ["45%", "B-", "5 cm"]}),
+    ("own", {"answers": ["2"] * 7 + ["two cats"] * 3}),
     ("chair", {"image_id": 1, "gt_object": ["cat"]}),
     ("clevr", {"answer": "cube"}),
     ("click", {"answer": [10, 10, 200, 200]}),
@@ -27,6 +30,7 @@ _ROWS = [
     ("hallusionbench", {"gt_answer": 1, **_SET}),
     ("pope", {"answer": "yes"}),
     ("scene", {"answer": ["red circle", "blue star"]}),
+    ("screenspot", {"bbox": [10, 10, 200, 200], "data_type": "icon", "img_size": [640, 480]}),
     ("spot_difference", {"answer": [[50, 50], [120, 120]]}),
 ]
 

@@ -1,11 +1,13 @@
 """One question to a model, and what the model made of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.core.geometry import Size
 from scaffoldlang.core.picture import ImageSource
+from scaffoldlang.reading.thinking import without_thinking
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,10 +40,15 @@ class Item:
     where: str = ""
     """The file and row, for messages."""
 
+    def of_size(self, size: Size | None) -> "Item":
+        """The item with its picture's size noted, for reading saved replies without the picture."""
+        return replace(self, hidden={**self.hidden, "size": list(size)}) if size else self
+
     @property
     def weight(self) -> int:
         """Roughly the bytes that it takes to keep in memory."""
-        return 2000 + sum(len(image) for image in self.images if isinstance(image, bytes))
+        marks = len(repr(self.marks)) if self.marks else 0
+        return 2000 + marks + sum(len(image) for image in self.images if isinstance(image, bytes))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +56,7 @@ class Response:
     """The part of a conversation's result that is graded."""
 
     status: str
-    """`ok`, `unparsed`, `refused`, `truncated`, `failed` or `missing`."""
+    """`ok`, `unparsed`, `not_found`, `refused`, `rejected`, `truncated`, `failed` or `missing`."""
     answer: Any = None
     reply: str = ""
 
@@ -58,6 +65,11 @@ class Response:
         return self.status == "ok" and self.answer is not None
 
     @property
+    def said(self) -> str:
+        """The reply without its thinking, which is never graded."""
+        return without_thinking(self.reply)
+
+    @property
     def description(self) -> str | None:
         """Free text as far as it goes: a caption cut off at the token limit is still a caption."""
-        return (self.reply.strip() or None) if self.status in ("ok", "truncated") else None
+        return (self.said or None) if self.status in ("ok", "truncated") else None

@@ -19,7 +19,8 @@ from scaffoldlang.evaluation.run.sampling import picture_key
 from scaffoldlang.evaluation.synth import Synthetic
 from scaffoldlang.evaluation.tasks.base import DESCRIPTION
 from scaffoldlang.evaluation.tasks.choices import read_choices
-from scaffoldlang.evaluation.tasks.own import QUESTION_COLUMNS, own_item
+from scaffoldlang.evaluation.tasks.columns import QUESTION_COLUMNS
+from scaffoldlang.evaluation.tasks.own import own_item
 from scaffoldlang.marks.regions import read_regions
 
 _DESCRIBE = "Describe this picture in detail."

@@ -5,7 +5,9 @@ import pickle
 from collections import Counter
 from pathlib import PurePath
 
+import pyarrow
 import pytest
+from pyarrow import parquet
 from pytest import approx
 
 from scaffoldlang.core.errors import InputError
@@ -16,6 +18,7 @@ from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.bem import Bem
 from scaffoldlang.evaluation.tasks.mentions import Mentions
 from tests.evaluation.files import pictures, write
+from tests.evaluation.grading import load, metrics
 
 SYNONYMS = "person, man, child\ndog, puppy\nbus\ntrain\nhot dog\nchair, seat\ntoilet\nknife\n"
 
@@ -259,13 +262,13 @@ def test_chair_from_coco_files_and_silence_never_pays(tmp_path):
     dataset = load_data(tmp_path, "chair")
     assert [item.truth for item in dataset] == [["dog", "person"], ["dog"], []]
 
-    def metrics(second):
+    def scored(second):
         replies = [{"image_id": 1, "caption": "A man, a child, a train."}, {"image_id": 2, "caption": second}]
         return score(tmp_path, replies, "chair").metrics
 
-    assert metrics("A puppy") == approx({"chair_s": 0.5, "chair_i": 0.25, "recall": 2 / 3})
+    assert scored("A puppy") == approx({"chair_s": 0.5, "chair_i": 0.25, "recall": 2 / 3})
     for silence in ("", "I'm sorry, I can't help with that."):
-        assert metrics(silence) == approx({"chair_s": 1, "chair_i": 0.5, "recall": 1 / 3})
+        assert scored(silence) == approx({"chair_s": 1, "chair_i": 0.5, "recall": 1 / 3})
     item = next(iter(dataset))
     assert dataset.task.grade(item, Response("truncated", None, "A man and a"))["score"] == 1
     assert dataset.task.grade(item, Response("refused", None, "A man"))["score"] == 0
@@ -298,3 +301,53 @@ def test_whoops_with_a_bert_classifier(tmp_path):
     assert got == approx({"accuracy": (chance > 0.5) / 2, "bem": chance / 2}, abs=1e-6)
     with pytest.raises(InputError, match="--bem"):
         load_data(tmp_path, "whoops")
+
+
+def test_a_pope_row_counts_in_each_of_its_subsets():
+    subsets = ["random,popular,adversarial", "random", "popular", "adversarial"]
+    rows = [{"index": n, "question": "Q", "answer": "Yes", "category": c} for n, c in enumerate(subsets)]
+    got = metrics(load(rows, "pope"), ["no", "yes", "yes", "yes"])
+    assert (got["accuracy"], got["random/accuracy"], got["f1"]) == approx((0.5, 0.5, 2 / 3))
+    assert metrics(load(rows, "pope", where={"category": "random"}), ["no", "yes"])["accuracy"] == 0.5
+
+
+def test_pope_from_the_folder_with_a_split_for_each_subset(tmp_path):
+    for subset in ("adversarial", "popular", "random"):
+        table = pyarrow.Table.from_pylist([{"id": "0", "question": "Q", "answer": "yes", "category": subset}])
+        parquet.write_table(table, tmp_path / f"{subset}-00000-of-00001.parquet")
+    got = metrics(load(tmp_path, "pope"), ["no", "yes", "yes"])
+    assert (got["adversarial/f1"], got["mean_f1"]) == approx((0, 2 / 3))
+
+
+def test_vsr_keeps_the_wording_of_vlmevalkit(tmp_path):
+    path = write(tmp_path / "VSR-zeroshot.tsv", "index\tquestion\tanswer\n0\tIs the cup up?\tYes\n")
+    assert [(item.question, item.truth) for item in load(path, "vsr")] == [("Is the cup up?", "yes")]
+
+
+def test_egothink_by_dimension(tmp_path):
+    for name, count in (("Activity", 3), ("Localization/spatial", 1)):
+        write(tmp_path / f"data/{name}/annotations.json", [{"question": "Q", "answer": "Left."}] * count)
+    dataset = load(tmp_path, "egothink")
+    task, ratings = dataset.task, ["[[1]]", "[[1]]", "[[1]]", "[[0.5]]"]
+    grades = [task.grade(i, Response("ok", "x"), r) for i, r in zip(dataset, ratings, strict=True)]
+    got = task.metrics(task.count(grades))
+    assert (got["accuracy"], got["localization_spatial/accuracy"], got["mean_accuracy"]) == (0.875, 0.5, 0.75)
+
+
+def test_thinking_is_never_graded(tmp_path):
+    thought = "<think>Is it a knife? Incorrect. [[0]]</think>"
+    synonyms = write(tmp_path / "synonyms.txt", SYNONYMS)
+    chair = load([{"image_id": 1, "gt_object": ["dog"]}], "chair", synonyms=synonyms)
+    for reply, score_of in ((f"{thought}A dog.", 1), ("<think>A dog", 0)):
+        assert chair.task.grade(next(iter(chair)), Response("truncated", None, reply))["score"] == score_of
+    for kind in ("object", "action"):
+        write(tmp_path / f"dl_{kind}.json", {"dog": {"": []}})
+    keys = dict.fromkeys(("category", "subcategory", "set_id", "figure_id", "question_id"), "1")
+    row = {"image": "rw_1.png", "description": "A dog.", "question": "Q", "answer": "yes", **keys}
+    lists = " ".join(f"{kind} list {n}: [dog]" for kind in ("Object", "Action") for n in (1, 2))
+    for name, verdict in (("mementos", lists), ("hallusionbench", "Correct."), ("egothink", "[1]")):
+        dataset = load([row], name, synonyms=tmp_path, judged=True)
+        (item,), response = dataset, Response("ok", "yes", f"{thought}Yes.")
+        assert "knife" not in repr(dataset.task.judge_request(item, response))
+        assert dataset.task.grade(item, response, thought + verdict)["score"] == 1
+        assert "unjudged" in dataset.task.grade(item, response, f"<think>{verdict}")

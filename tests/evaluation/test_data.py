@@ -90,7 +90,8 @@ def test_files_as_people_save_them_hold_the_same_items(folder, name, content):
         ("d.json", '[{"image": "a.png"},', "not valid JSON"),
         ("d.json", "[1]", "row 1: expected an object"),
         ("d.parquet", "text", "not a readable Parquet"),
-        ("d.xlsx", "text", "save it as .csv"),
+        ("d.xlsx", "text", "not a readable Excel workbook"),
+        ("d.xls", "text", "save it as .csv"),
     ],
 )
 def test_bad_files_name_the_cause(folder, name, content, message):

@@ -11,7 +11,10 @@ import numpy as np
 _YES_NO = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(("no", "n", "false", "0"), "no")
 _INTEGER = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
-_MAX_LITERAL = 10_000_000
+MAX_NESTING = 20
+_TOO_DEEP = f"a cell is nested deeper than the limit of {MAX_NESTING} levels"
+# Python's parser takes some 500 bytes of memory for each character.
+_PARSERS = ("JSON", json.loads, 10_000_000), ("a Python literal", ast.literal_eval, 300_000)
 
 
 class RowError(Exception):
@@ -53,16 +56,32 @@ def as_structure(value: Any) -> Any:
     """The list or mapping that a cell holds as JSON or as a Python literal. Other cells stay as they are."""
     if isinstance(value, np.ndarray):
         return value.tolist()
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", "(") and len(value) <= _MAX_LITERAL:
-        for parse in (json.loads, ast.literal_eval):
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", "("):
+        for name, parse, limit in _PARSERS:
+            if len(value) > limit:
+                raise RowError(f"a cell is longer than the limit of {limit:,} characters for {name}")
             try:
                 parsed = parse(value.strip())
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            except RecursionError:
+                raise RowError(_TOO_DEEP) from None
+            except (ValueError, SyntaxError, TypeError, MemoryError):
                 continue
             if isinstance(parsed, list | tuple | dict):
                 value = parsed
                 break
+    check_nesting(value)
     return list(value) if isinstance(value, tuple) else value
+
+
+def check_nesting(value: Any) -> None:
+    """Raises RowError for lists that are nested too deeply to be printed, compared or stored."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        nested = {id(each): each for each in level if isinstance(each, list | tuple | dict)}.values()
+        if not nested:
+            return
+        level = [part for each in nested for part in (each.values() if isinstance(each, dict) else each)]
+    raise RowError(_TOO_DEEP)
 
 
 def as_numbers(value: Any, count: int) -> list[float] | None:
@@ -70,7 +89,7 @@ def as_numbers(value: Any, count: int) -> list[float] | None:
     numbers = as_structure(value)
     if not isinstance(numbers, list) or len(numbers) != count:
         return None
-    numbers = [float(n) if isinstance(n, str) and _DECIMAL.fullmatch(n) else n for n in numbers]
+    numbers = [float(n) if isinstance(n, str) and _DECIMAL.fullmatch(n.strip()) else n for n in numbers]
     if all(isinstance(n, int | float | np.number) and -1e9 < n < 1e9 for n in numbers):
         return [n.item() if isinstance(n, np.number) else n for n in numbers]
     return None

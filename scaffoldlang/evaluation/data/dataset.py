@@ -12,6 +12,7 @@ from scaffoldlang.core.progress import progress
 from scaffoldlang.evaluation.data.cells import RowError, shown
 from scaffoldlang.evaluation.data.clusters import Linker
 from scaffoldlang.evaluation.data.problems import Problems
+from scaffoldlang.evaluation.data.sizes import check_pixels
 from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.tasks.base import Task, TaskOptions
@@ -49,6 +50,7 @@ class Dataset:
                     for item in task.items(row):
                         if item.id in entries:
                             raise RowError(f"an earlier row has the id {shown(item.id)} too")
+                        check_pixels(item.images)
                         linker.add(item)
                         entries[item.id] = _Entry(row.number, item.weight)
                         digest.update(ascii((item.id, item.question, item.choices, item.truth)).encode())
@@ -118,7 +120,8 @@ def load_data(
     """Reads `data` through, and raises one InputError that lists every row that cannot be used.
 
     `columns` maps our names to the data's, `where` keeps the rows with the given values, and without
-    `photos` no image is looked for.
+    `photos` no image is needed. A task of points and boxes then still reads the sizes of those that it finds.
     """
     source = Source.of(data, images, columns, where, photos)
-    return Dataset.read(make_task(task, source, options or TaskOptions()), source)
+    chosen = make_task(task, source, options or TaskOptions())
+    return Dataset.read(chosen, replace(source, sizes=chosen.needs_sizes))

@@ -2,14 +2,15 @@
 
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from scaffoldlang.core.errors import InputError
+from scaffoldlang.evaluation.data.cells import column_name
 
-_LIST_KEYS = ("questions", "data", "items", "rows", "sentences", "results")
+_LIST_KEYS = ("questions", "data", "items", "rows", "sentences", "results", "details")
 
 
 @contextmanager
@@ -45,15 +46,19 @@ def _stream(path: Path, parser: str, *prefix: str) -> Iterator[Any]:
             raise InputError(f"{path}: not valid JSON ({reason.partition(chr(10))[0]})") from None
 
 
-def read_json(path: Path) -> Iterator[tuple[str, Any]]:
-    """An array of records, an object that holds one, or JSON Lines: the content decides, not the suffix."""
+def read_json(path: Path, known: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """An array of records, an object that holds them, or JSON Lines: the content decides, not the suffix.
+
+    An object that has one of the `known` columns as a key is a record itself.
+    """
     with path.open(encoding="utf-8-sig") as file:
         lines = (line for line in iter(lambda: file.readline(2**16), "") if line.strip())
         first = next(lines, "").strip()
+    records: Iterator[Any]
     if first.startswith("["):
         records = json_at(path, "item")
-    elif path.suffix.lower() == ".json" and (key := _list_key(path)):
-        records = json_at(path, f"{key}.item")
+    elif path.suffix.lower() == ".json" and (members := _members(path)):
+        records = _in_object(path, members, known)
     else:
         yield from _read_lines(path)
         return
@@ -61,11 +66,43 @@ def read_json(path: Path) -> Iterator[tuple[str, Any]]:
         yield f"row {number}", record
 
 
-def _list_key(path: Path) -> str | None:
-    """The key under which the file's one object holds its records. None for JSON Lines."""
+def _members(path: Path) -> dict[str, str]:
+    """What the file's one object holds under each key: `records`, a `record` or a `value`.
+
+    It stops at a key that is known to hold the records. JSON Lines has no members.
+    """
+    members: dict[str, str] = {}
+    key, depth, last = "", 0, ""
     with suppress(InputError):  # JSON Lines is not one JSON value, and is read next
-        return next((key for key in json_keys(path) if key in _LIST_KEYS), None)
-    return None
+        for _, event, value in _stream(path, "parse"):
+            if depth == 1 and event == "map_key":
+                members[key := value] = "value"
+            elif depth == 1 and event == "start_array" and key in _LIST_KEYS:
+                return {key: "records"}
+            elif event == "start_map" and (depth == 1 or (depth == 2 and last == "start_array")):
+                members[key] = "record" if depth == 1 else "records"
+            depth += event.startswith("start_") - event.startswith("end_")
+            last = event
+        return members
+    return {}
+
+
+def _in_object(path: Path, members: dict[str, str], known: Collection[str]) -> Iterator[Any]:
+    """The records of `{"data": [...]}`, `{"val": [...], "test": [...]}`, `{ID: {...}}` or `{ID: reply}`."""
+    lists = [key for key, kind in members.items() if kind == "records"]
+    if len(lists) == 1 and lists[0] in _LIST_KEYS:
+        yield from json_at(path, f"{lists[0]}.item")
+    elif any(column_name(key) in known for key in members):
+        yield from json_at(path, "")
+    elif lists:
+        for key in lists:
+            for record in json_at(path, f"{key}.item"):
+                yield {"split": key, **record} if len(lists) > 1 and isinstance(record, dict) else record
+    else:
+        keyed = "record" in members.values()
+        for key, value in _stream(path, "kvitems", ""):
+            if isinstance(value, dict) or not keyed:
+                yield {"id": key, **value} if keyed else {"id": key, "reply": value}
 
 
 def _read_lines(path: Path) -> Iterator[tuple[str, Any]]:

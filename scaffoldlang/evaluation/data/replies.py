@@ -13,7 +13,15 @@ from scaffoldlang.evaluation.data.problems import Problems
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.item import Item
 
-_REPLY_COLUMNS = ("reply", "response", "prediction", "model_prediction", "output", "filtered_resps")
+_REPLY_COLUMNS = (
+    "reply",
+    "response",
+    "prediction",
+    "model_prediction",
+    "output",
+    "filtered_resps",
+    "raw_response",
+)
 _LIKE_A_REPLY = re.compile(r"(^|_)(pred|repl|resp|output|generat|completion|model_(ans|out|cap|desc))")
 _NOT_A_REPLY = re.compile(r"(_id|_?tokens|_time|_check|_ms|_length)$")
 # In a data file these hold the truth or the question, so they are taken only where nothing else fits.
@@ -31,6 +39,8 @@ class SavedReply:
     """A judge's reply, if the file holds one."""
     column: str = ""
     """The column that `text` was taken from."""
+    split: str = ""
+    """A file may hold the replies to several splits. Those to a split that the data lacks are left out."""
 
 
 def saved_replies(rows: Iterable[Row]) -> Iterator[SavedReply]:
@@ -46,7 +56,7 @@ def saved_replies(rows: Iterable[Row]) -> Iterator[SavedReply]:
         text = "" if is_empty(value) else as_text(value)
         question = row.text("question", "prompt", default="")
         verdict = row.text(*_VERDICT_COLUMNS, default="") or None
-        yield SavedReply(text, row.keys, row.where, question, verdict, column)
+        yield SavedReply(text, row.keys, row.where, question, verdict, column, row.text("split", default=""))
 
 
 def _reply_column(row: Row) -> str:
@@ -65,27 +75,97 @@ def _reply_column(row: Row) -> str:
 def pair(items: Sequence[Item], replies: Sequence[SavedReply]) -> dict[str, SavedReply]:
     """Each answered item's reply, by the item's id.
 
-    Replies are matched by an id column, by the image's name, or else by order. A reply that repeats its
-    question must agree with the item on it.
+    Replies are matched by an id column, by the image's name, or else by order. Among items that share
+    that key, the image's path and the question decide. A reply that repeats its question must agree with
+    the item on it.
     """
-    named = list(replies[0].keys)
-    shared = [name for name in named if name in items[0].keys]
-    key = next(iter(shared or [name for name in named if name in ("id", "question_id", "index")]), None)
-    if key is None:
+    if (keys := _pairing_keys(items, replies)) is None:
         return _by_order(items, replies)
-    waiting: dict[str, list[Item]] = defaultdict(list)
+    ours, theirs = keys
+    sharing: dict[str, list[Item]] = defaultdict(list)
     for item in items:
-        waiting[item.keys.get(key, item.id)].append(item)
+        sharing[item.keys.get(ours, item.id)].append(item)
+    candidates = {value: _Candidates(group) for value, group in sharing.items()}
+    wanted = {reply.split for reply in replies if reply.keys.get(theirs) in sharing}
     problems, paired = Problems(), {}
-    for reply in replies:
+    ties: dict[str, tuple[SavedReply, Sequence[Item]]] = {}
+    for reply in (reply for reply in replies if reply.split in wanted or not reply.split or not wanted):
         with problems.at(reply.where):
-            if (value := reply.keys.get(key, "")) not in waiting:
-                raise RowError(f"no item has the `{key}` {shown(value)}")
-            if not (sharing := waiting[value]):
-                raise RowError(f"a reply too many for the `{key}` {shown(value)}")
-            paired[sharing.pop(_asked(sharing, reply)).id] = reply
+            if (value := reply.keys.get(theirs, "")) not in sharing:
+                raise RowError(f"no item has the `{theirs}` {shown(value)}")
+            fitting = candidates[value].fitting(reply)
+            if (free := next((item for item in fitting if item.id not in paired), None)) is None:
+                raise RowError(f"a reply too many for the `{theirs}` {shown(value)}")
+            paired[free.id] = reply
+            if len(fitting) > 1:
+                ties.setdefault(fitting[0].id, (reply, fitting))
+    problems.check()
+    in_order = list(paired) == [item.id for item in items if item.id in paired]
+    for reply, tied in ties.values():
+        if not _interchangeable(tied) and not (in_order and all(item.id in paired for item in tied)):
+            problems.add(
+                reply.where,
+                f"several questions share this reply's `{theirs}`, and replies are missing or in another"
+                " order; give each reply its `id` or its `question`",
+            )
     problems.check()
     return paired
+
+
+def _pairing_keys(items: Sequence[Item], replies: Sequence[SavedReply]) -> tuple[str, str] | None:
+    """The items' key and the replies' key that hold the same values. None if only the order is left."""
+    named = list(replies[0].keys)
+    if shared := [name for name in named if name in items[0].keys]:
+        return shared[0], shared[0]
+    if not (theirs := next((name for name in named if name in ("id", "question_id", "index")), None)):
+        return None
+    values = {reply.keys.get(theirs) for reply in replies}
+
+    def matches(ours: str) -> int:
+        return len(values.intersection(item.keys.get(ours, item.id) for item in items))
+
+    return max([theirs, *items[0].keys], key=matches), theirs
+
+
+class _Candidates:
+    """Items that share the key by which replies name them."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self._by_ending: dict[tuple[str, ...], list[Item]] = {(): items}
+        self._by_question: dict[tuple[str, ...], dict[str, list[Item]]] = {}
+        for item in items if len(items) > 1 else ():
+            for ending in _endings(item.keys):
+                self._by_ending.setdefault(ending, []).append(item)
+
+    def fitting(self, reply: SavedReply) -> Sequence[Item]:
+        """Those whose image's path ends most like the reply's, and of these the ones that it answers."""
+        ending = next((ending for ending in _endings(reply.keys) if ending in self._by_ending), ())
+        items = self._by_ending[ending]
+        if not reply.question or (len(items) == 1 and reply.question == items[0].question):
+            return items
+        if ending not in self._by_question:
+            self._by_question[ending] = defaultdict(list)
+            for item in items:
+                self._by_question[ending][_plain(item.question)].append(item)
+        questions, asked = self._by_question[ending], _plain(reply.question)
+        if not asked or asked in questions:
+            return questions.get(asked, items)
+        # A prompt may add to the question, as with an instruction.
+        gaps = {own: abs(len(own) - len(asked)) for own in questions if own in asked or asked in own}
+        if not gaps:
+            raise RowError(f"answers {shown(reply.question)}, but the data asks {shown(items[0].question)}")
+        least = min(gaps.values())
+        return [item for own, gap in gaps.items() if gap == least for item in questions[own]]
+
+
+def _endings(keys: Mapping[str, str]) -> list[tuple[str, ...]]:
+    """The ways in which the image's path ends, the longest first."""
+    parts = tuple(part for part in keys.get("image_path", "").split("/") if part not in ("", "."))
+    return [parts[start:] for start in range(len(parts))]
+
+
+def _interchangeable(items: Sequence[Item]) -> bool:
+    return len({ascii((i.question, i.choices, i.truth, i.keys.get("image_path"))) for i in items}) == 1
 
 
 def _by_order(items: Sequence[Item], replies: Sequence[SavedReply]) -> dict[str, SavedReply]:
@@ -97,20 +177,9 @@ def _by_order(items: Sequence[Item], replies: Sequence[SavedReply]) -> dict[str,
     problems = Problems()
     for item, reply in zip(items, replies, strict=True):
         with problems.at(reply.where):
-            _asked([item], reply)
+            _Candidates([item]).fitting(reply)
     problems.check()
     return {item.id: reply for item, reply in zip(items, replies, strict=True)}
-
-
-def _asked(items: Sequence[Item], reply: SavedReply) -> int:
-    """Which of `items` the reply answers. A prompt may add to the question, as with an instruction."""
-    if reply.question in ("", items[0].question) or not (asked := _plain(reply.question)):
-        return 0
-    questions = enumerate(_plain(item.question) for item in items)
-    fits = [(abs(len(own) - len(asked)), index) for index, own in questions if own in asked or asked in own]
-    if not fits:
-        raise RowError(f"answers {shown(reply.question)}, but the data asks {shown(items[0].question)}")
-    return min(fits)[1]
 
 
 @lru_cache(maxsize=4096)

@@ -12,8 +12,18 @@ from typing import Any
 from scaffoldlang.core.picture import ImageSource
 from scaffoldlang.evaluation.data.cells import RowError, as_structure, as_text, as_yes_no, is_empty, shown
 
-IMAGE_COLUMNS = ("image", "image_1", "images", "image_path", "image_name", "file_name", "filename")
-KEY_COLUMNS = ("id", "question_id", "question_index", "index", "image_id")
+IMAGE_COLUMNS = (
+    "image",
+    "image_1",
+    "images",
+    "image_path",
+    "image_name",
+    "file_name",
+    "filename",
+    "img_filename",
+    "img_path",
+)
+KEY_COLUMNS = ("id", "question_id", "question_index", "index", "image_id", "pid", "idx")
 # How JPEG, PNG, GIF, WebP, BMP, TIFF and AVIF files begin in base64.
 _BASE64 = re.compile(r"data:image/[\w.+-]+;base64,|(?=(?:/9j/|iVBOR|R0lGOD|UklGR|Qk|SUkq|TU0A|AAAA)[^.]{60})")
 
@@ -29,6 +39,8 @@ class Row:
     """Where a user finds the row in its file: `line 7` or `row 7`."""
     folder: Path | None = None
     """What image paths are relative to. None if the images are not wanted."""
+    home: Path | None = None
+    """What image paths are relative to, whether or not the images are wanted."""
 
     @property
     def where(self) -> str:
@@ -40,15 +52,19 @@ class Row:
 
     @property
     def keys(self) -> dict[str, str]:
-        """What may identify the row: its id columns, and the name of its image."""
+        """What may identify the row: its id columns, and the name and the path of its image."""
         keys = {
             name: as_text(value).removesuffix(".0")
             for name in KEY_COLUMNS
             if name in self.cells and not is_empty(value := self.cells[name])
         }
-        image = self.get(*IMAGE_COLUMNS)
-        if isinstance(image, str) and len(image) < 1000 and "." in image:
-            keys["image"] = image.strip().replace("\\", "/").rpartition("/")[2].rpartition(".")[0]
+        for image in map(self.get, filter(self.cells.__contains__, IMAGE_COLUMNS)):
+            image = os.fspath(image) if isinstance(image, os.PathLike) else image
+            if isinstance(image, str) and len(image) < 1000 and "." in image:
+                path = image.strip().replace("\\", "/")
+                keys["image"] = path.rpartition("/")[2].rpartition(".")[0]
+                keys["image_path"] = path
+                break
         return keys
 
     def get(self, *names: str) -> Any:

@@ -11,14 +11,24 @@ from scaffoldlang.core.errors import InputError, one_of, suggest
 from scaffoldlang.evaluation.data.cells import column_name, is_empty, shown
 from scaffoldlang.evaluation.data.records import read_json, read_parquet, reading
 from scaffoldlang.evaluation.data.row import IMAGE_COLUMNS, KEY_COLUMNS, Row
-from scaffoldlang.evaluation.data.table import read_table
+from scaffoldlang.evaluation.data.table import MAX_COLUMNS, read_table
+from scaffoldlang.evaluation.data.workbook import read_workbook
 
 Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 _TABLES = (".csv", ".tsv", ".txt", ".tab")
 _JSON = (".json", ".jsonl", ".ndjson")
-_IN_A_FOLDER = ("data.jsonl", "*.parquet", "data/*.parquet", "metadata.*", "*.jsonl", "*.[ct]sv", "*.json")
-_KNOWN = {*IMAGE_COLUMNS, *KEY_COLUMNS, "question", "answer", "label", "caption", "reply", "prediction"}
+_WORKBOOKS = (".xlsx", ".xlsm")
+_IN_A_FOLDER = (
+    *("data.jsonl", "*.parquet", "data/*.parquet", "metadata.*"),
+    *("*.jsonl", "*.[ct]sv", "*.json", "[!~]*.xlsx"),  # Excel locks an open workbook with ~$NAME.xlsx
+)
+_KNOWN = {
+    *IMAGE_COLUMNS,
+    *KEY_COLUMNS,
+    *("question", "instruction", "answer", "answers", "label", "caption"),
+    *("reply", "response", "prediction"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Source:
     """Only the rows with these values count."""
     photos: bool = True
     """Whether images are wanted. Scoring saved replies needs none."""
+    sizes: bool = False
+    """Whether images that the data file holds are read for their sizes, even where `photos` is off."""
 
     @classmethod
     def of(
@@ -95,13 +107,15 @@ class Source:
                 raise InputError(
                     f"{file or self}, {place}: expected an object with keys, not {shown(record)}"
                 )
+            if len(record) > MAX_COLUMNS:
+                raise InputError(f"{file or self}, {place}: more than the limit of {MAX_COLUMNS:,} columns")
             cells = dict(zip(_column_names(*record), record.values(), strict=True))
             if all(map(is_empty, cells.values())):
                 continue
             number += 1
             unseen.difference_update(cells)
-            folder = folder_of(file) if self.photos else None
-            yield Row(self._renamed(cells) if self.columns else cells, number, file, place, folder)
+            home, renamed = folder_of(file), self._renamed(cells) if self.columns else cells
+            yield Row(renamed, number, file, place, home if self.photos else None, home)
         if unseen and number:
             raise InputError(f"{self}: no column {shown(min(unseen))}; {suggest(min(unseen), cells)}")
 
@@ -136,16 +150,18 @@ class Source:
         with reading(path):
             if not path.stat().st_size:
                 raise InputError(f"{path}: the file is empty")
+            known, images = {*_KNOWN, *self.columns.values()}, self.photos or self.sizes
             if suffix in _TABLES:
-                known = {*_KNOWN, *self.columns.values()}
-                yield from read_table(path, known, images=self.photos, errors=errors)
+                yield from read_table(path, known, images=images, errors=errors)
             elif suffix in _JSON:
-                yield from read_json(path)
+                yield from read_json(path, known)
+            elif suffix in _WORKBOOKS:
+                yield from read_workbook(path, known, self.where.get("sheet"))
             elif suffix == ".parquet":
-                yield from read_parquet(path, images=self.photos)
+                yield from read_parquet(path, images=images)
             else:
                 raise InputError(
-                    f"{path}: not a known format; save it as .csv, .tsv, .jsonl, .json or .parquet"
+                    f"{path}: not a known format; save it as .csv, .tsv, .xlsx, .jsonl, .json or .parquet"
                 )
 
 

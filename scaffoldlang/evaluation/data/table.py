@@ -1,7 +1,8 @@
 """CSV and TSV as spreadsheets save them, and VLMEvalKit's TSV."""
 
 import csv
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,8 @@ from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.data.cells import column_name, shown
 
 MAX_CELL = 256 * 2**20
-_HEADER_WITHIN = 50
+MAX_COLUMNS = 10_000
+HEADER_WITHIN = 50
 _MAX_REFERENCE = 64
 """VLMEvalKit: an `image` this short is the `index` of the row that holds the image."""
 
@@ -28,9 +30,7 @@ def read_table(
             file.readline()
         records = _records(file, delimiter, path, skip)
         _, written = next(records, (0, []))
-        header = list(map(column_name, written))
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise InputError(f"{path}: two columns are called {shown(twice[0])}")
+        header = header_names(written, path)
         held: dict[str, int] = {}
         if images and {"index", "image"} <= set(header):
             columns = header.index("index"), header.index("image")
@@ -55,6 +55,22 @@ def read_table(
             yield f"line {line}", row
 
 
+def header_names(written: Sequence[str], path: Path) -> list[str]:
+    """The columns' names, of which no two may be the same."""
+    if sum(map(bool, written)) > MAX_COLUMNS:
+        raise InputError(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
+    header = list(map(column_name, written))
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise InputError(f"{path}: two columns are called {shown(twice[0])}")
+    return header
+
+
+def header_rank(cells: Sequence[str], known: Collection[str]) -> tuple[int, bool]:
+    """The header is the first line of the highest rank: most known columns, or else just several cells."""
+    names = {column_name(cell[:100]) for cell in cells} - {""}
+    return len(names.intersection(known)), len(names) > 1
+
+
 def _open(path: Path, errors: str = "strict") -> IO[str]:
     return path.open(encoding="utf-8-sig", newline="", errors=errors)
 
@@ -62,14 +78,10 @@ def _open(path: Path, errors: str = "strict") -> IO[str]:
 def _find_header(file: IO[str], known: Collection[str]) -> tuple[int, str]:
     """How many lines stand above the header, and the delimiter."""
     best, found = (0, 0), (0, ",")
-    for number, line in enumerate(islice(file, _HEADER_WITHIN)):
+    for number, line in enumerate(islice(file, HEADER_WITHIN)):
         for delimiter in ",\t;|":
             cells = next(csv.reader([line[:20_000]], delimiter=delimiter, skipinitialspace=True), [])
-            names = {column_name(cell[:100]) for cell in cells} - {""}
-            hits = len(names.intersection(known))
-            # With no known column anywhere, the first line that has several cells is the header.
-            rank = hits, len(names) > 1
-            if rank > best:
+            if (rank := header_rank(cells, known)) > best:
                 best, found = rank, (number, delimiter)
     return found
 

@@ -15,13 +15,16 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Request
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
 from scaffoldlang.evaluation.data.row import Row
+from scaffoldlang.evaluation.data.sizes import NO_SIZE, picture_size
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.metrics import Number, ratio, sums
+from scaffoldlang.reading.thinking import without_thinking
 
 Grade = dict[str, Any]
 """Always holds `score`, from 0 (wrong) to 1 (right), whichever way the task's headline metric runs.
@@ -34,6 +37,7 @@ Counts = dict[str, float]
 YES_NO = Answer(type="yes_no")
 CHOICE = Answer(type="choice")
 INTEGER = Answer(type="integer")
+NUMBER = Answer(type="number")
 TEXT = Answer(type="text")
 DESCRIPTION = Answer(type="text", instruction="none")
 
@@ -73,6 +77,12 @@ class Task(ABC):
     """A metric asks whether all items of a group are right, so a group is used whole or not at all."""
     words_questions: bool = False
     """The wording of the questions is ours, so the questions in a result file will differ."""
+    metric_names: ClassVar[tuple[str, ...]] = ()
+    """The values of `options.metric` that it follows. A benchmark has its own metrics, and takes none."""
+    has_boxes: ClassVar[bool] = False
+    """Whether it follows `options.box_format`."""
+    needs_sizes: bool = False
+    """Its answers are places, so the pictures' sizes are read even where the pictures are not wanted."""
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__module__.rpartition(".")[2]  # until the registry gives it another
@@ -99,8 +109,17 @@ class Task(ABC):
         return saved_replies(source.rows())
 
     def parse(self, item: Item, reply: str) -> Any:
-        """The answer in a saved reply, read with no picture. None if it is unreadable."""
-        return item.answer.parse(reply, choices=item.choices)
+        """The answer in a saved reply, read with no overlay. None if it is unreadable.
+
+        Raises InputError if its coordinates are a model's own and the picture's size cannot be had.
+        """
+        if not item.answer.is_spatial:
+            return item.answer.parse(reply, item.choices)
+        profile, size = self.options.profile, item.hidden.get("size")
+        size = size or (picture_size(item.images[0]) if item.images else None)
+        if not size and profile and (profile.resizes or profile.coordinates not in (None, "pixels")):
+            raise InputError(f"{item.where}: the model's coordinates need the size of the image; {NO_SIZE}")
+        return item.answer.parse(reply, size=size and (size[0], size[1]), profile=profile)
 
     def settle(self, item: Item, response: Response) -> Response:
         """The response as it is graded. Knowing its questions, a task may read an `unparsed` reply."""
@@ -111,7 +130,7 @@ class Task(ABC):
         return None
 
     def grade(self, item: Item, response: Response, verdict: str | None = None) -> Grade:
-        grade = self.assess(item, self.settle(item, response), verdict)
+        grade = self.assess(item, self.settle(item, response), verdict and without_thinking(verdict))
         return {**grade, "categories": list(item.categories)} if item.categories else grade
 
     def best_grade(self, item: Item) -> Grade:

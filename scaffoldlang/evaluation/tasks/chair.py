@@ -86,6 +86,16 @@ class Chair(Task):
         hallucinated = [name for name in mentions if name not in item.truth]
         return grade | {"score": float(not hallucinated), "mentions": mentions, "hallucinated": hallucinated}
 
+    def best_grade(self, item: Item) -> Grade:
+        objects = len(item.truth)
+        return {
+            "score": 1.0,
+            "objects": objects,
+            "found": objects,
+            "mentions": item.truth,
+            "hallucinated": [],
+        }
+
     def tally(self, grades: Sequence[Grade]) -> Counts:
         counts = sums(grades, "objects", "found")
         counts["hallucinating"] = sum(1 - grade["score"] for grade in grades)

@@ -1,7 +1,9 @@
 """The options of a multiple-choice question."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from random import Random
 from string import ascii_lowercase, ascii_uppercase
@@ -18,18 +20,23 @@ from scaffoldlang.evaluation.data.cells import (
 )
 from scaffoldlang.evaluation.data.row import Row
 
+EMPTY = "(empty)"
+"""Stands for an empty choice before others, whose letters would otherwise move."""
+_NUMBERINGS = ("from_0", "from_1")
+_NAMINGS = {"answer_text": ("text",), "answer_index": _NUMBERINGS}
 _LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.+)", re.DOTALL)
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 
 
-def read_choices(row: Row) -> tuple[str, ...] | None:
-    """From a `choices` cell (a list, or text between `|`, lines, `;` or `,`), or from columns A, B..."""
+def read_choices(row: Row, *, gaps: bool = False) -> tuple[str, ...] | None:
+    """From a `choices` cell (a list, or text between `|`, lines, `;` or `,`), or from one column for each.
+
+    Empty choices are dropped. With `gaps`, those that stand before another keep their place, as `EMPTY`.
+    """
     cell = as_structure(row.get("choices", "options"))
     if cell is None:
-        if "a" not in row.cells:
-            return None
-        cell = list(takewhile(lambda value: not is_empty(value), map(row.cells.get, ascii_lowercase)))
-        if len(cell) < 2:
+        cell = [row.cells[name] for name in _choice_columns(*row.cells)]
+        if sum(not is_empty(choice) for choice in cell) < 2:
             return None
     elif isinstance(cell, dict):
         cell = list(cell.values())
@@ -41,7 +48,23 @@ def read_choices(row: Row) -> tuple[str, ...] | None:
         return None
     if not 2 <= len(choices) <= len(ascii_uppercase):
         raise RowError(f'needs 2 to 26 choices, as in ["red", "blue"] or red|blue, not {len(choices)}')
-    return unlettered(choices) or tuple(choices)
+    plain = unlettered(choices) or tuple(choices)
+    if not gaps or len(choices) == len(cell) or plain != tuple(choices):
+        return plain
+    last = max(place for place, choice in enumerate(cell) if not is_empty(choice))
+    placed = tuple(EMPTY if is_empty(choice) else as_text(choice) for choice in cell[: last + 1])
+    return placed if len(placed) <= len(ascii_uppercase) else plain
+
+
+@lru_cache(maxsize=64)
+def _choice_columns(*columns: str) -> list[str]:
+    """`A`, `B`...; `option_a`, `option_b`...; `choice1`, `choice2`..., as far as they run."""
+    present = set(columns)
+    for prefix in ("", "option_", "choice_", "option", "choice"):
+        for marks in (ascii_lowercase, range(26), range(1, 27)) if prefix else (ascii_lowercase,):
+            if len(names := list(takewhile(present.__contains__, (f"{prefix}{m}" for m in marks)))) > 1:
+                return names
+    return []
 
 
 def unlettered(lines: Sequence[str]) -> tuple[str, ...] | None:
@@ -57,10 +80,42 @@ def letter_of(value: Any) -> str | None:
     return match[1].upper() if match else None
 
 
+def choice_naming(cases: Iterable[tuple[Any, Sequence[str]]], column: str) -> str:
+    """The way in which most answers, each given with its choices, name the right one.
+
+    Raises RowError if two ways fit as well and pick different choices.
+    """
+    ways = _NAMINGS.get(column, ("letter", "text", *_NUMBERINGS))
+    fits: Counter[str] = Counter()
+    unlike_text: set[str] = set()
+    only_places = True
+    for value, choices in cases:
+        places = {way: position(value, choices, way) for way in ways}
+        fits.update(way for way, place in places.items() if place is not None)
+        unlike_text.update(way for way, place in places.items() if place != places.get("text"))
+        only_places = only_places and all(as_integer(c) in range(len(choices) + 1) for c in choices)
+    naming = max(ways, key=lambda way: fits[way])
+    tied = {way for way in _NUMBERINGS if fits[way] == fits[naming] > 0}
+    # In a row or two, a number may name a place by chance.
+    if naming == "text" and tied and tied <= unlike_text and (only_places or fits["text"] > 2):
+        raise RowError(
+            "the answers may be the choices themselves or their places; write letters (A, B...), or give"
+            " --column answer_text=answer or --column answer_index=answer"
+        )
+    if naming == "from_0" and "from_1" in tied and column != "answer_index":
+        raise RowError(
+            "the answers number the choices, but may count from 0 or from 1; write letters (A, B...) or the"
+            " choices' text, or give --column answer_index=answer if they count from 0"
+        )
+    return naming
+
+
 def right_letter(value: Any, choices: Sequence[str], by: str) -> str:
     """`by` says how the answer names the right choice: `letter`, `text`, `from_0` or `from_1`."""
     if (index := position(value, choices, by)) is None:
         raise RowError(f"the answer {shown(value)} is none of the choices {shown(' | '.join(choices))}")
+    if choices[index] == EMPTY:
+        raise RowError(f"the answer {shown(value)} names a choice that is empty")
     return ascii_uppercase[index]
 
 

@@ -28,6 +28,7 @@ class CustomScore(Task):
         super().__init__(task.options)
         self.inner = task
         self.scores_subset, self.words_questions = task.scores_subset, task.words_questions
+        self.needs_sizes = task.needs_sizes
         if not callable(task.options.score):
             raise InputError(_USAGE)
         self._function = task.options.score
@@ -76,6 +77,9 @@ class CustomScore(Task):
         if not hasattr(score, "__float__") or not 0 <= float(score) <= 1:
             raise InputError(f"{_USAGE}; it returned {score!r} for the item `{item.id}`")
         return {"score": float(score), "right": int(float(score) == 1)}
+
+    def best_grade(self, item: Item) -> Grade:
+        return super().best_grade(item) | {"right": 1}
 
     def tally(self, grades: Sequence[Grade]) -> Counts:
         return sums(grades, "score", "right")

@@ -68,7 +68,7 @@ class HallusionBench(Task):
         return saved_replies(map(keyed, source.rows()))
 
     def judge_request(self, item: Item, response: Response) -> Request | None:
-        if not self.options.judged or response.status not in ("ok", "unparsed") or not response.reply.strip():
+        if not self.options.judged or response.status not in ("ok", "unparsed") or not response.said:
             return None
         return judge_request(
             "A model answered a yes/no question. Compare its reply with the reference, which is right.",
@@ -76,7 +76,7 @@ class HallusionBench(Task):
             " with it, or unclear if the reply takes no side.",
             question=item.question,
             reference=item.hidden["details"] or item.truth,
-            reply=response.reply,
+            reply=response.said,
         )
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:

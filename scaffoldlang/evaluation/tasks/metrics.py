@@ -1,5 +1,6 @@
 """Formulas that tasks share. Each works on floats and on arrays of resampled totals alike."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
@@ -39,6 +40,12 @@ def sums(grades: Sequence[Mapping[str, Any]], *keys: str) -> dict[str, float]:
 
 def means(totals: Mapping[str, Number], *keys: str) -> dict[str, Number]:
     return {key: ratio(totals[key], totals["n"]) for key in keys}
+
+
+def mean_of_parts(metrics: Mapping[str, Number], name: str, pattern: str) -> dict[str, Number]:
+    """As `name`, the plain mean of the categories' metrics that match `pattern`. Nothing if none does."""
+    parts = [value for key, value in metrics.items() if re.fullmatch(pattern, key)]
+    return {name: sum(parts[1:], parts[0]) / len(parts)} if parts else {}
 
 
 def whole_groups(grades: Iterable[Mapping[str, Any]], key: str, name: str) -> dict[str, float]:

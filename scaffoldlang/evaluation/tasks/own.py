@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -10,32 +10,63 @@ from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.message import Request
 from scaffoldlang.core.picture import ImageSource
-from scaffoldlang.evaluation.data.cells import RowError, as_structure, as_text, shown
+from scaffoldlang.evaluation.data.cells import (
+    RowError,
+    as_structure,
+    as_text,
+    as_yes_no,
+    check_nesting,
+    folded,
+    shown,
+)
+from scaffoldlang.evaluation.data.marks import row_marks
 from scaffoldlang.evaluation.data.numbers import decimal_mark, readings
 from scaffoldlang.evaluation.data.row import IMAGE_COLUMNS, Row
 from scaffoldlang.evaluation.data.source import Source
-from scaffoldlang.evaluation.item import Item
-from scaffoldlang.evaluation.tasks.base import CHOICE
-from scaffoldlang.evaluation.tasks.choices import letter_of, position, read_choices, right_letter
-from scaffoldlang.evaluation.tasks.matching import ShortAnswers, words
+from scaffoldlang.evaluation.item import Item, Response
+from scaffoldlang.evaluation.tasks.base import CHOICE, Grade, Task, TaskOptions
+from scaffoldlang.evaluation.tasks.choices import (
+    EMPTY,
+    choice_naming,
+    letter_of,
+    position,
+    read_choices,
+    right_letter,
+)
+from scaffoldlang.evaluation.tasks.columns import Columns, accepted, listed
+from scaffoldlang.evaluation.tasks.matching import ShortAnswers, relaxed_match, words
+from scaffoldlang.evaluation.tasks.metrics import Number
+from scaffoldlang.evaluation.tasks.scorers import anls, vqa_accuracy
 
-QUESTION_COLUMNS = ("question", "text", "prompt", "instruction")
-ANSWER_COLUMNS = ("answer", "label")
 _FAILED_FORMULAS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "NaN"}
-_NAMINGS = ("letter", "text", "from_0", "from_1")
 # Columns that hold the answer, the way to it, or a file name, which often names the class.
 _TELLING = re.compile(
     r"answer|label|truth|solution|explanation|rationale|reasoning|correct|expected|reference|"
     r"(^|_)(gt|gold|b?box(es)?|points?|images?|img|file|filename|path)(_|\d|$)"
 )
+_METRIC_WORDS = {
+    "exact": "exact match",
+    "any_of": "a match with any accepted answer",
+    "vqa": "VQA accuracy",
+    "anls": "ANLS",
+    "relaxed": "relaxed accuracy",
+}
+_LEAST_ANNOTATORS = 4
+"""With fewer, no answer can reach a VQA accuracy of 1."""
 
 
 def own_item(
-    row: Row, answer: Answer, truth: Any, choices: tuple[str, ...] | None = None, hide: Container[str] = ()
+    row: Row,
+    answer: Answer,
+    truth: Any,
+    choices: tuple[str, ...] | None = None,
+    hide: Container[str] = (),
+    asked_in: str = "question",
 ) -> Item:
     """An item from the columns that all of users' own data shares. No template sees the columns in `hide`."""
-    question, cells = row.text(*QUESTION_COLUMNS), row.cells
+    question, cells = row.text(asked_in), row.cells
     if row.get("hint") and row.get("index") is not None:  # as VLMEvalKit asks it
         question = f"{row.text('hint')}\n{question}"
     return Item(
@@ -45,10 +76,18 @@ def own_item(
         truth=truth,
         images=_images(row) if row.folder else (),
         choices=choices,
-        marks=_marks(row),
-        fields={k: cells[k] for k in _harmless(*cells) if k not in hide and not isinstance(cells[k], bytes)},
+        marks=row_marks(row),
+        fields={k: cells[k] for k in _harmless(*cells) if k not in hide and _is_shown(k, cells[k])},
         group=row.text("group", default="") or None,
     )
+
+
+def _is_shown(name: str, value: Any) -> bool:
+    if name == "marks" and not isinstance(value, str | float | None):  # arrays and masks are only for drawing
+        return isinstance(value, list) and all(isinstance(m, dict) and "mask" not in m for m in value)
+    if isinstance(value, list | dict):
+        check_nesting(value)
+    return not isinstance(value, bytes)
 
 
 @lru_cache(maxsize=64)
@@ -70,85 +109,120 @@ def _images(row: Row) -> tuple[ImageSource, ...]:
     return images
 
 
-def _marks(row: Row) -> list[dict[str, Any]] | None:
-    if (marks := as_structure(row.get("marks"))) is None:
-        return None
-    if not isinstance(marks, list) or not all(isinstance(mark, dict) for mark in marks):
-        raise RowError('`marks` must be a JSON list such as [{"box": [10, 10, 50, 50]}]')
-    # Parquet gives every mark all the keys that any has.
-    return [{key: value for key, value in mark.items() if value is not None} for mark in marks]
+def answered(source: Source, columns: Columns) -> Iterator[tuple[Row, Any]]:
+    """The rows that count, with their answers. Unusable ones are reported when the items are read."""
+    for row in filter(source.keeps, source.rows()):
+        try:
+            value = columns.answer_of(row)
+        except RowError:
+            continue
+        yield row, value
 
 
-def listed(value: Any) -> list[str]:
-    """A list answer, flat or per label, as one list of texts."""
-    if isinstance(value, dict):
-        value = list(value.values())
-    return [text for part in value for text in listed(part)] if isinstance(value, list) else [as_text(value)]
-
-
-def column_mark(source: Source) -> str | None:
+def column_mark(source: Source, columns: Columns) -> str | None:
     """The decimal mark that the answers show."""
-    return decimal_mark(row.get(*ANSWER_COLUMNS) for row in filter(source.keeps, source.rows()))
+    return decimal_mark(value for _, value in answered(source, columns))
 
 
-class OwnData(ShortAnswers):
+class OwnFormat(Task):
+    """A task that reads the columns of users' own data."""
+
     def prepare(self, source: Source) -> None:
-        self._answer = Answer.model_validate({"type": self.options.answer_type or "text"})
         self._source = replace(source, photos=False)
-        self._copies = self._find_copies()
-
-    def _answered(self) -> Iterator[tuple[Row, str]]:
-        for row in filter(self._source.keeps, self._source.rows()):
-            if value := row.text(*ANSWER_COLUMNS, default=""):
-                yield row, value
+        self._columns = Columns.of(self._source)
+        self._hidden = self._find_copies() | set(self._columns.answer)
 
     def _find_copies(self) -> set[str]:
-        """The columns that repeat the answer in every row. In two rows that may be chance."""
+        """The columns that repeat the answer in every row, in any case. In two rows that may be chance."""
         copies: set[str] = set()
         count = 0
-        for count, (row, value) in enumerate(self._answered(), 1):
-            same = {name for name in _harmless(*row.cells) if row.text(name, default="") == value}
-            if not (copies := same if count == 1 else copies & same):
+        for count, (row, value) in enumerate(answered(self._source, self._columns), 1):
+            same, answer = set(), folded(value)
+            for name in _harmless(*row.cells) if count == 1 else copies:
+                with suppress(RowError):
+                    check_nesting(cell := row.cells.get(name, ""))
+                    if folded(cell) == answer:
+                        same.add(name)
+            if not (copies := same):
                 break
         return copies if count > 2 else set()
+
+    def item(self, row: Row, answer: Answer, truth: Any, choices: tuple[str, ...] | None = None) -> Item:
+        return own_item(row, answer, truth, choices, self._hidden, self._columns.question)
+
+
+class OwnData(OwnFormat, ShortAnswers):
+    """With any metric but `exact`, an item's truth is the list of its accepted answers."""
+
+    metric_names = tuple(_METRIC_WORDS)
+
+    def __init__(self, options: TaskOptions) -> None:
+        super().__init__(options)
+        self._metric = options.metric or "exact"
+        self._answer = Answer.model_validate({"type": options.answer_type or "text"})
+        self.headline = "anls" if self._metric == "anls" else "accuracy"
+        if options.judged and self._metric not in ("exact", "any_of"):
+            raise InputError(f"the metric `{self._metric}` is scored without a judge; leave --judge out")
+        if self._metric != "exact" and self._answer.type == "list":
+            raise InputError(f"the metric `{self._metric}` takes one answer, but the answer type is `list`")
+
+    def describe(self) -> str:
+        kinds = set()
+        for row, _ in answered(self._source, self._columns):
+            with suppress(RowError):
+                kinds.add("choice" if read_choices(row) else self._answer.type)
+        types = " and ".join(sorted(kinds)) or self._answer.type
+        return f"task own, answer type {types}, graded by {_METRIC_WORDS[self._metric]}"
 
     @cached_property
     def _naming(self) -> str:
         """How the answers name the right choice."""
-        fits: Counter[str] = Counter()
-        for row, value in self._answered():
-            with suppress(RowError):  # reported when the items are read
-                if choices := read_choices(row):
-                    fits.update(by for by in _NAMINGS if position(value, choices, by) is not None)
-        naming = max(_NAMINGS, key=lambda by: fits[by])
-        if naming == "from_0" and fits["from_0"] == fits["from_1"]:
-            raise InputError(
-                f"{self._source}: the answers number the choices, but may count from 0 or from 1;"
-                " write letters (A, B...) or the choices' text"
-            )
-        return naming
+
+        def cases() -> Iterator[tuple[Any, tuple[str, ...]]]:
+            for row, value in answered(self._source, self._columns):
+                with suppress(RowError):  # reported when the items are read
+                    if choices := read_choices(row, gaps=True):
+                        yield from ((each, choices) for each in self._answers(value))
+
+        try:
+            return choice_naming(cases(), self._columns.answer[0])
+        except RowError as error:
+            raise InputError(f"{self._source}: {error}") from None
+
+    def _answers(self, value: Any) -> list[Any]:
+        return [value] if self._metric == "exact" else accepted(value, bars=self._metric == "any_of")
 
     def items(self, row: Row) -> Iterator[Item]:
-        choices = read_choices(row)
-        if self.options.score and row.get(*ANSWER_COLUMNS) is None:  # a custom score may need no truth
-            truth = None
-        elif choices:
-            value = row.need(*ANSWER_COLUMNS)
+        choices = read_choices(row, gaps=True)
+        if self.options.score and not self._columns.has_answer(row):  # a custom score may need no truth
+            yield self.item(row, CHOICE if choices else self._answer, None, read_choices(row))
+            return
+        answers = self._answers(self._columns.answer_of(row))
+        if choices:
             # Letters and texts may be mixed in one column. Numbers are never guessed at.
             ways = (self._naming, "letter", "text")
-            by = next((way for way in ways if position(value, choices, way) is not None), self._naming)
-            truth = right_letter(value, choices, by)
+            by = [next((w for w in ways if position(a, choices, w) is not None), ways[0]) for a in answers]
+            if EMPTY in choices and set(by) == {"text"}:  # no answer counts on the empty ones' places
+                choices = read_choices(row) or choices
+            truths = [right_letter(answer, choices, way) for answer, way in zip(answers, by, strict=True)]
         else:
-            truth = self._truth(row)
-        yield own_item(row, CHOICE if choices else self._answer, truth, choices, self._copies)
+            truths = list(map(self._truth, answers))
+            if self._metric == "vqa" and len(truths) < _LEAST_ANNOTATORS:
+                raise RowError(
+                    f"VQA accuracy needs the answers of {_LEAST_ANNOTATORS} or more annotators, usually ten;"
+                    " for a list of accepted answers, give --metric any_of"
+                )
+        truth = truths[0] if self._metric == "exact" else truths
+        yield self.item(row, CHOICE if choices else self._answer, truth, choices)
 
-    def _truth(self, row: Row) -> Any:
-        value, kind = row.need(*ANSWER_COLUMNS), self._answer.type
+    def _truth(self, value: Any) -> Any:
+        kind = self._answer.type
         truth: Any = as_text(value)
         if truth in _FAILED_FORMULAS:
             raise RowError(f"the answer {shown(value)} is what a failed formula leaves")
         if kind == "yes_no":
-            truth = row.yes_no(*ANSWER_COLUMNS)
+            if (truth := as_yes_no(value)) is None:
+                raise RowError(f"the answer {shown(value)} is neither yes nor no")
         elif kind in ("integer", "number"):
             truth = self._number(value, whole=kind == "integer")
         elif kind == "choice":
@@ -169,9 +243,38 @@ class OwnData(ShortAnswers):
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        return column_mark(self._source)
+        return column_mark(self._source, self._columns)
+
+    def _references(self, item: Item) -> list[Any]:
+        return item.truth if isinstance(item.truth, list) and item.answer.type != "list" else [item.truth]
 
     def matches(self, item: Item, answer: Any) -> bool:
         if item.answer.type == "list":
             return Counter(map(words, listed(answer))) == Counter(map(words, item.truth))
-        return super().matches(item, answer)
+        return any(self.same(item, answer, reference) for reference in self._references(item))
+
+    def judge_request(self, item: Item, response: Response) -> Request | None:
+        if self._metric == "any_of" and response.ok and not self.matches(item, response.answer):
+            item = replace(item, truth=" or ".join(map(as_text, self._references(item))))
+        return super().judge_request(item, response)
+
+    def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
+        if self._metric in ("exact", "any_of") or item.answer.type == "choice" or not response.ok:
+            return super().assess(item, response, verdict)
+        answer, references = response.answer, self._references(item)
+        if isinstance(answer, dict):  # counted label by label
+            answer = sum(answer.values())
+        if self._metric == "relaxed":
+            return {"score": float(any(relaxed_match(answer, reference) for reference in references))}
+        scorer = vqa_accuracy if self._metric == "vqa" else anls
+        return {"score": scorer(as_text(answer), list(map(as_text, references)))}
+
+    def best_grade(self, item: Item) -> Grade:
+        """Where VQA's annotators disagree, no answer earns full marks."""
+        if self._metric != "vqa":
+            return super().best_grade(item)
+        grades = (self.grade(item, Response("ok", reference)) for reference in self._references(item))
+        return max(grades, key=lambda grade: grade["score"])
+
+    def formulas(self, totals: Mapping[str, Number]) -> dict[str, Number]:
+        return {self.headline: super().formulas(totals)["accuracy"]}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from scaffoldlang.evaluation.data.coco import coco_images
 from scaffoldlang.evaluation.data.replies import SavedReply, saved_replies
@@ -9,10 +10,12 @@ from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import YES_NO, Counts, Grade, Task
-from scaffoldlang.evaluation.tasks.metrics import Number, ratio, retrieval, sums
+from scaffoldlang.evaluation.tasks.metrics import Number, mean_of_parts, ratio, retrieval, sums
 from scaffoldlang.reading.stance import cannot_tell
 from scaffoldlang.reading.statements import spoken
 
+# Hugging Face's `Full` folder has the shards of three splits: adversarial, popular and random.
+_FILES = ("*pope_*.json*", "[apr][doa][vpn]*-of-*.parquet")
 _SUBSET = re.compile("random|popular|adversarial")
 _THERE_IS = re.compile(r"there(?: is| are|'s)(?P<no> no| not|n't)? (?:an? |any )?", re.IGNORECASE)
 _OBJECT = re.compile(r"is there an? (.{1,50}?) in the ", re.IGNORECASE)
@@ -20,18 +23,19 @@ _OBJECT = re.compile(r"is there an? (.{1,50}?) in the ", re.IGNORECASE)
 
 class Pope(Task):
     def prepare(self, source: Source) -> None:
-        self._several = len(source.glob("*pope_*.json*")) > 1
+        self._several = len({_stem(file) for file in source.glob(*_FILES)}) > 1
+        self._chosen = _SUBSET.findall(source.where.get("category", "").lower())
 
     def rows(self, source: Source) -> Iterator[Row]:
-        return source.rows("*pope_*.json*")
+        return source.rows(*_FILES)
 
     def saved_replies(self, source: Source) -> Iterator[SavedReply]:
         """A folder holds one file for each subset, in the order of the questions' files."""
         return saved_replies(source.rows("*.jsonl"))
 
     def items(self, row: Row) -> Iterator[Item]:
-        stem = row.file.stem if row.file else ""
-        subsets = _SUBSET.findall(row.text("category", default=stem))
+        stem = _stem(row.file) if row.file else ""
+        subsets = self._chosen or _SUBSET.findall(row.text("category", default=stem))
         number = row.text("id", "index", "question_id", default=str(row.number))
         yield Item(
             id=f"{stem}:{number}" if self._several else number,  # each file counts from 1
@@ -62,6 +66,11 @@ class Pope(Task):
     def best_grade(self, item: Item) -> Grade:
         return self.grade(item, Response("ok", item.truth))
 
+    def count(self, grades: Sequence[Grade]) -> Counts:
+        """VLMEvalKit keeps one row for a question that is in several subsets. It counts once for each."""
+        repeated = [grade for grade in grades for _ in grade.get("categories", [None])]
+        return super().count(grades) | self.tally(repeated)
+
     def tally(self, grades: Sequence[Grade]) -> Counts:
         return sums(grades, "tp", "fp", "tn", "fn", "yes")
 
@@ -74,6 +83,8 @@ class Pope(Task):
 
     def metrics(self, totals: Mapping[str, Number]) -> dict[str, Number]:
         metrics = super().metrics(totals)
-        if each := [value for name, value in metrics.items() if name.endswith("/f1")]:
-            metrics["mean_f1"] = sum(each[1:], each[0]) / len(each)
-        return metrics
+        return metrics | mean_of_parts(metrics, "mean_f1", ".+/f1")
+
+
+def _stem(file: Path) -> str:
+    return re.sub(r"-\d+-of-.*", "", file.stem)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from scaffoldlang.compiler.answers import Answer
-from scaffoldlang.core.errors import InputError, suggest
+from scaffoldlang.core.errors import InputError, one_of, suggest
 from scaffoldlang.core.plugins import Registry
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _CLASSES = {
     "mme": "Mme",
     "pope": "Pope",
     "scene": "SceneDescription",
+    "screenspot": "ScreenSpot",
     "spot_difference": "SpotDifference",
     "vsr": "Vsr",
     "vstar": "VStar",
@@ -56,6 +57,7 @@ def task_class(name: str) -> type["Task"]:
     from scaffoldlang.evaluation.tasks.base import Task
 
     plain = _plain(name).replace("*", "star").rstrip("!")
+    plain = re.sub(r"^screenspot_?(v[12]|pro)$", "screenspot", plain)
     key = name if plain not in TASKS.own and name in TASKS else plain
     if key not in TASKS:
         raise InputError(f"unknown task `{name}`; {suggest(plain, TASKS)}")
@@ -80,9 +82,14 @@ def make_task(name: str | None, source: "Source", options: "TaskOptions") -> "Ta
         box_format=_listed_name("box format", options.box_format, BOX_FORMATS),
     )
     if name is None or task_class(name).name == "own":
-        name, answer_type = infer(replace(source, photos=False), options)
-        options = replace(options, answer_type=answer_type)
-    task = task_class(name)(options)
+        name, options = infer(replace(source, photos=False), options)
+    kind = task_class(name)
+    if options.metric not in (None, *kind.metric_names):
+        takes = f"it takes {one_of(kind.metric_names)}" if kind.metric_names else "it has metrics of its own"
+        raise InputError(f"the task `{kind.name}` is not graded by `{options.metric}`; {takes}")
+    if options.box_format and not kind.has_boxes:
+        raise InputError(f"the answers of the task `{kind.name}` are not boxes; leave --box-format out")
+    task = kind(options)
     if options.score:
         task = CustomScore(task)
     if options.judged and task.judge == "never":

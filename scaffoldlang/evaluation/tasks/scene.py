@@ -7,10 +7,11 @@ from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.evaluation.data.cells import RowError, as_structure, shown
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.item import Item, Response
-from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.base import Counts, Grade
+from scaffoldlang.evaluation.tasks.columns import listed
 from scaffoldlang.evaluation.tasks.matching import words
 from scaffoldlang.evaluation.tasks.metrics import Number, means, overlap, ratio, retrieval, sums
-from scaffoldlang.evaluation.tasks.own import ANSWER_COLUMNS, listed, own_item
+from scaffoldlang.evaluation.tasks.own import OwnFormat
 from scaffoldlang.reading.stance import is_nothing
 
 _LIST = Answer(type="list")
@@ -24,14 +25,14 @@ _COUNTS = {
 _AROUND = re.compile(r"^.*:|^\s*(?:[-*\u2022]|\d+[.)])\s|\([^()]*\)(?=\W{0,40}$)")
 
 
-class SceneDescription(Task):
+class SceneDescription(OwnFormat):
     headline = "f1"
 
     def items(self, row: Row) -> Iterator[Item]:
-        objects = as_structure(row.need(*ANSWER_COLUMNS))
+        objects = as_structure(self._columns.answer_of(row))
         if not isinstance(objects, list | dict) or not objects:
             raise RowError(f'the answer {shown(objects)} is not a list such as ["red circle", "blue star"]')
-        yield own_item(row, _LIST, listed(objects))
+        yield self.item(row, _LIST, listed(objects))
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         width = max(len(words(name)) for name in item.truth)

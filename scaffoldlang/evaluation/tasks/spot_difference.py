@@ -2,35 +2,31 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.evaluation.data.cells import RowError, as_numbers, as_structure, shown
 from scaffoldlang.evaluation.data.row import Row
+from scaffoldlang.evaluation.data.sizes import row_size
 from scaffoldlang.evaluation.item import Item, Response
-from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.base import Counts, Grade
 from scaffoldlang.evaluation.tasks.metrics import Number, means, retrieval, sums
-from scaffoldlang.evaluation.tasks.own import ANSWER_COLUMNS, own_item
-from scaffoldlang.evaluation.tasks.pointing import read_coordinates
+from scaffoldlang.evaluation.tasks.own import OwnFormat
 
 RADIUS = 50
 _POINTS = Answer(type="list", of="point")
 _METRICS = ("f1", "precision", "accuracy")
 
 
-class SpotDifference(Task):
+class SpotDifference(OwnFormat):
     headline = "f1"  # the paper's accuracy alone would reward naming every dot
+    needs_sizes = True
 
     def items(self, row: Row) -> Iterator[Item]:
-        value = as_structure(row.need(*ANSWER_COLUMNS))
+        value = as_structure(self._columns.answer_of(row))
         points = [as_numbers(point, 2) for point in value] if isinstance(value, list) else []
         if not points or None in points:
             raise RowError(f"the answer {shown(value)} is not a list of points such as [[10, 20], [30, 40]]")
-        yield own_item(row, _POINTS, points)
-
-    def parse(self, item: Item, reply: str) -> Any:
-        points = read_coordinates(reply)
-        return points if points and all(len(point) == 2 for point in points) else None
+        yield self.item(row, _POINTS, points).of_size(None if row.folder else row_size(row))
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         given = response.answer if response.ok else []

@@ -16,12 +16,13 @@ class Vsr(Task):
         return source.rows("test.jsonl")
 
     def items(self, row: Row) -> Iterator[Item]:
-        caption = row.text("caption")
+        worded = "caption" not in row.cells and "question" in row.cells  # as VLMEvalKit has it
+        caption = "" if worded else row.text("caption")
         yield Item(
             id=row.id,
-            question=f'Is this statement true of the image? "{caption}"',
+            question=row.text("question") if worded else f'Is this statement true of the image? "{caption}"',
             answer=YES_NO,
-            truth=row.yes_no("label"),
+            truth=row.yes_no("label", "answer") if worded else row.yes_no("label"),
             images=coco_images(row),
             fields={"caption": caption, "relation": row.text("relation", default="")},
         )

@@ -23,7 +23,7 @@ class VStar(Task):
 
     def items(self, row: Row) -> Iterator[Item]:
         item_id = row.text("id", "question_id", default=row.id)
-        question, choices = row.text("question", "text"), read_choices(row)
+        question, choices = row.text("question", "text"), read_choices(row, gaps=True)
         if choices is None:
             question, choices = _split(question)
         if row.get("label", "answer") is None and "options" in row.cells:  # the first is the right one
@@ -43,6 +43,9 @@ class VStar(Task):
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
         return super().assess(item, response, verdict) | {"not_found": int(not response.ok)}
+
+    def best_grade(self, item: Item) -> Grade:
+        return self.grade(item, Response("ok", item.truth))
 
     def tally(self, grades: Sequence[Grade]) -> Counts:
         return super().tally(grades) | sums(grades, "not_found")
