@@ -7,6 +7,7 @@ from random import Random
 import scaffoldlang as sl
 from fuzz.specs import MARKS, PICTURE
 from fuzz.target import Target
+from scaffoldlang.backends.profiles import known_profile
 
 SCRAPS = [
     *"[](){},.:;\n \t&#$-*/='\"`",
@@ -47,11 +48,50 @@ SCRAPS = [
         "(2,B2)",
     ),
     *("x=", "y=", "x_min: ", "width=", "h=", "correct", "Object list 1: "),
+    *(
+        "<think>",
+        "<answer>",
+        "</answer>",
+        "\\boxed{",
+        "\\text{",
+        "\\frac{1}{2}",
+        "\\sqrt{2}",
+        "$$",
+        "**",
+        "^",
+        "=",
+    ),
+    *(
+        "<tool_call>",
+        '{"answer": ',
+        '{"element": ',
+        '"name": "click", "arguments": ',
+        "click(",
+        "null",
+        "\\u",
+    ),
+    *("not found", "If ", "Therefore, ", ", which ", "mark ", "left of ", " through ", "There are no ", "%"),
+    *('<point x="', '" y="', '<points coords="', '">', "box_2d", "point_2d", "),(", "(y, x)", "normalized"),
 ]
 _FORMS = [
     *("_", "_", "___", "________", "[[_]]", "[[_, _]]", "___ [[__]]", "The answer is _", "[[_]]_[[_]]"),
     *("(N, N)", "[[N, N, N, N]]", "[[(N, N), (N, N)]]", "[[1, N, N]]", "x=N y=N _", "x=N y=N w=N h=N"),
     *("A: _\nB: _", "[[(1,1): _; (1,2): _]]", "row N, column N", "- _\n- __\n"),
+    *(
+        "<think>_</think>_",
+        "__ \\boxed{__}",
+        "<answer>__</answer>",
+        '{"answer": _}',
+        '{"id": N, "x": N, "y": N}',
+    ),
+    *(
+        'click({"element": _})',
+        "click(x=N, y=N)",
+        '{"box_2d": [N, N, N, N]}',
+        "(N,N),(N,N)",
+        "_ is N. So __.",
+    ),
+    *('<point x="N" y="N">', '<points coords="1 1 N N">', "(A) _\n(B) _\n__"),
 ]
 _NUMBERS = ["0", "1", "2", "50", "120", "240", "321", "1000", "0.3", "0.99", "1.0", "-5", "999999999"]
 _SCHEMES = ["cartesian", "letters", "numbers", "pixel", "chess", "symbols", "none"]
@@ -65,6 +105,7 @@ _MARKS = [
     *(f"grid {{ labels: {scheme} }}" for scheme in _SCHEMES),
 ]
 _VALUES = ["text", "yes_no", "choice", "integer", "number", "list", "list, of: integer", "list, of: choice"]
+_MODELS = ["unknown", "unknown", "qwen2.5-vl", "qwen3-vl", "gemini", "molmo", "aguvis"]
 _PLACES = ["point", "box", "point, extremes: true", "list, of: point", "list, of: box"]
 
 
@@ -73,22 +114,30 @@ def reply(rng: Random) -> str:
     return "".join(rng.choice(fillers.get(c, c)) for c in rng.choice(_FORMS))
 
 
-def _generate(rng: Random) -> tuple[tuple[str, int], str]:
+def _generate(rng: Random) -> tuple[tuple[str, int, str], str]:
     answer = rng.choice(_VALUES) + rng.choice(["", "", ", per_label: true"])
     if rng.random() < 0.5:
-        units, order = rng.choice(["auto", "auto", "pixels", "unit", "thousand"]), rng.choice(["xy", "yx"])
+        units, order = (
+            rng.choice(["auto", "auto", "pixels", "unit", "percent", "thousand"]),
+            rng.choice(["xy", "yx"]),
+        )
         answer = f"{rng.choice(_PLACES)}, coordinates: {units}, order: {order}"
-    spec = f"{rng.choice(_MARKS)}\nanswer {{ type: {answer} }}, prompt {{ images: [] }}"
-    return (spec, rng.choice([1, 1, 2])), reply(rng)
+    marks = rng.choice(_MARKS)
+    answer = answer.replace("percent", "thousand") if "axes" in marks else answer
+    spec = f"{marks}\nanswer {{ type: {answer} }}, prompt {{ images: [] }}"
+    return (spec, rng.choice([1, 1, 2]), rng.choice(_MODELS)), reply(rng)
 
 
 @lru_cache(maxsize=4096)
-def _compiled(spec: str, frames: int) -> sl.Compiled:
+def _compiled(spec: str, frames: int, model: str) -> sl.Compiled:
     choices = ["red", "light red", "7"] if frames == 1 else None
-    return sl.parse(spec).compile([PICTURE] * frames, "Why?", marks=MARKS, choices=choices)
+    profile = known_profile(model)
+    return sl.parse(spec).compile(
+        [PICTURE] * frames, "Why?", marks=MARKS, choices=choices, profile=profile, follow_up=frames == 2
+    )
 
 
-def _check(setting: tuple[str, int], text: str) -> None:
+def _check(setting: tuple[str, int, str], text: str) -> None:
     out = _compiled(*setting)
     places = out.locate(text)
     while not out.done:

@@ -43,7 +43,7 @@ class Viewport(NamedTuple):
     def of_source(cls, size: Size | None, profile: Profile) -> "Viewport":
         """A whole source, as the model of that profile resizes it."""
         size = size or (_UNBOUNDED, _UNBOUNDED)
-        seen = profile.fit(size)
+        seen = profile.resized(size)
         view = Box(0, 0, *seen)
         if profile.crops:  # such a picture is padded, so that nothing is cut off
             scale = min(seen[0] / size[0], seen[1] / size[1])

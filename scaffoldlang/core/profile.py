@@ -64,3 +64,16 @@ class Profile:
         elif self.min_pixels and width * height < self.min_pixels:
             width, height = (math.ceil(step) * self.multiple for step in steps)
         return width, height
+
+    def resized(self, size: Size) -> Size:
+        """The size that the model itself gives a picture that was not fitted to it.
+
+        It differs from `fit` only below `min_pixels`, where models round both sides up.
+        """
+        if self.size or not self.min_pixels:
+            return self.fit(size)
+        if math.prod(rounded := replace(self, min_pixels=None).fit(size)) >= self.min_pixels:
+            return rounded
+        scale = math.sqrt(self.min_pixels / math.prod(size))
+        width, height = (math.ceil(side * scale / self.multiple) * self.multiple for side in size)
+        return width, height
