@@ -15,6 +15,7 @@ from PIL import Image
 
 import scaffoldlang as sl
 from scaffoldlang.cli.inputs import find_images
+from scaffoldlang.core.geometry import Box
 from scaffoldlang.core.parallel import cores, parallel_map
 
 
@@ -27,10 +28,9 @@ class Legibility(NamedTuple):
     """The mean share of a picture that lies in label boxes."""
 
 
-def _measure_photo(spec: sl.Spec, photo: Path) -> Legibility:
-    out = spec.compile(photo)
-    boxes = [anchor.label_box for anchor in out.scene.anchors if anchor.label_box]
-    crops = [out.image.crop(box) for box in boxes]
+def read_labels(image: Image.Image, boxes: list[Box]) -> list[str]:
+    """What Tesseract reads in each box, enlarged four times, without spaces."""
+    crops = [image.crop(box) for box in boxes]
     first, *rest = (
         crop.resize((4 * crop.width, 4 * crop.height), Image.Resampling.LANCZOS) for crop in crops
     )
@@ -39,8 +39,14 @@ def _measure_photo(spec: sl.Spec, photo: Path) -> Legibility:
         command = ["tesseract", str(pages), "-", "--psm", "7"]
         environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
         texts = subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stdout
+    return ["".join(text.split()) for text in texts.split("\f")]
+
+
+def _measure_photo(spec: sl.Spec, photo: Path) -> Legibility:
+    out = spec.compile(photo)
+    boxes = [anchor.label_box for anchor in out.scene.anchors if anchor.label_box]
     right = [
-        "".join(text.split()) == a.label for text, a in zip(texts.split("\f"), out.scene.anchors, strict=True)
+        text == a.label for text, a in zip(read_labels(out.image, boxes), out.scene.anchors, strict=True)
     ]
     changed = (np.asarray(out.image) != np.asarray(out.scene.frames[0].prepared.image)).any(axis=2)
     return Legibility(

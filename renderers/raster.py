@@ -32,7 +32,7 @@ def _draw_on(image: Image.Image, shapes: Iterable[Shape]) -> Image.Image:
     for shape in shapes:
         if isinstance(shape, Text):
             corner = shape.x - shape.spread, shape.y - shape.spread
-            pen.bitmap(corner, _label(shape.text, shape.size, shape.spread), shape.color)
+            pen.bitmap(corner, _label(shape.text, shape.size, shape.spread, shape.bold), shape.color)
         elif isinstance(shape, Disc):
             reach, mask = _disc(shape.radius)
             pen.bitmap((shape.x - reach, shape.y - reach), mask, shape.color)
@@ -46,9 +46,11 @@ def _draw_on(image: Image.Image, shapes: Iterable[Shape]) -> Image.Image:
 
 
 def _bars(pen: ImageDraw.ImageDraw, boxes: Iterable[Box], dx: float, dy: float, ink: Rgb | int) -> None:
+    # `pen.rectangle` would resolve the colour again for each box, which takes longer than filling it.
+    fill, resolved = pen.draw.draw_rectangle, pen.draw.draw_ink(ink)
     for x0, y0, x1, y1 in boxes:
         if x1 > x0 and y1 > y0:
-            pen.rectangle((x0 - dx, y0 - dy, x1 - dx - 1, y1 - dy - 1), ink)
+            fill((x0 - dx, y0 - dy, x1 - dx - 1, y1 - dy - 1), resolved, 1)
 
 
 def _tint(pen: ImageDraw.ImageDraw, shape: Bars | Area, canvas: Box) -> None:
@@ -85,20 +87,20 @@ def _disc(radius: float) -> tuple[int, Image.Image]:
 
 
 @lru_cache(maxsize=512)
-def _letter(letter: str, size: int, spread: int) -> Image.Image:
-    lettering = measure(letter, size)
+def _letter(letter: str, size: int, spread: int, bold: bool) -> Image.Image:
+    lettering = measure(letter, size, bold)
     mask = Image.new("L", (lettering.width + 2 * spread, lettering.height + 2 * spread))
     origin = lettering.pens[0] + spread, lettering.baseline + spread
-    ImageDraw.Draw(mask).text(origin, letter, 255, face(size), anchor="ls", stroke_width=spread)
+    ImageDraw.Draw(mask).text(origin, letter, 255, face(size, bold), anchor="ls", stroke_width=spread)
     return mask.point(_FIRMER)
 
 
 @lru_cache(maxsize=4096)
-def _label(text: str, size: int, spread: int) -> Image.Image:
-    whole = measure(text, size)
+def _label(text: str, size: int, spread: int, bold: bool) -> Image.Image:
+    whole = measure(text, size, bold)
     mask = Image.new("L", (whole.width + 2 * spread, whole.height + 2 * spread))
     pen = ImageDraw.Draw(mask)
     for letter, x in zip(text, whole.pens, strict=True):
-        own = measure(letter, size)
-        pen.bitmap((x - own.pens[0], whole.baseline - own.baseline), _letter(letter, size, spread), 255)
+        own = measure(letter, size, bold)
+        pen.bitmap((x - own.pens[0], whole.baseline - own.baseline), _letter(letter, size, spread, bold), 255)
     return mask

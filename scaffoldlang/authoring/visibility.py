@@ -54,7 +54,7 @@ def labels(frame: Frame) -> list[Label]:
     x0, y0, x1, y1 = np.reshape(_label_boxes(frame), (-1, 4)).T.copy()
     found: dict[int, Label] = {}
     for text in texts:
-        width, height, *_ = measure(text.text, text.size)
+        width, height, *_ = measure(text.text, text.size, text.bold)
         ink = np.asarray(_coverage((width, height), [text._replace(x=0, y=0)]))
         owners = np.flatnonzero((x0 <= text.x) & (text.x < x1) & (y0 <= text.y) & (text.y < y1))
         if len(owners) and ink.any():

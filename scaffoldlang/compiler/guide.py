@@ -33,7 +33,7 @@ def write_guide(laid: Sequence[Laid], images: Sequence[str]) -> str:
         parts = [opening, next(iter(explained.values()))]
     else:
         parts = [opening, *(f"In picture {t}: {text}" for t, text in explained.items())]
-    if any(drawing.labelled and drawing.sheet.t for each in laid for drawing in each.drawings):
+    if any(drawing.labelled and drawing.surface.t for each in laid for drawing in each.drawings):
         numbers = list(explained)
         span = (
             f"from 1 to {numbers[-1]}" if len(numbers) == numbers[-1] > 1 else " or ".join(map(str, numbers))
@@ -57,6 +57,7 @@ def _facts(drawings: Sequence[Drawing]) -> dict[str, Any]:
         **keys,
         "count": len(first.tags),
         **first.facts,
+        **first.mark.facts(drawings),
         "font_size": first.font,
         "labels": [drawing.label(tag) for drawing in drawings for tag in drawing.labelled],
         "directions": first.mark.directions(first),

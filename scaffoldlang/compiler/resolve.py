@@ -165,7 +165,8 @@ def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator
             elif (
                 name in KINDS
                 and attribute
-                and attribute not in (facts := [*KINDS[name].model_fields, *EXTRA_FACTS])
+                and attribute
+                not in (facts := [*KINDS[name].model_fields, *EXTRA_FACTS, *KINDS[name].extra_facts])
             ):
                 fault = TemplateFault(
                     f"`{name}` has no `{attribute}`", line, attribute, suggest(attribute, facts)

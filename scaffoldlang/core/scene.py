@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
@@ -30,8 +30,13 @@ class Anchor(NamedTuple):
     """Set if it fixes only that coordinate, as a column or a row does."""
     id: str | int | None = None
     """The `id` of the region that came with the image."""
+    text: str = ""
+    """That region's text, such as a button's caption."""
+    role: str = ""
+    """That region's role, such as `button`."""
 
     def to_json(self) -> dict[str, Any]:
+        given = {"id": self.id, "text": self.text or None, "role": self.role or None}
         return {
             "label": self.label,
             "point": tidy(self.point),
@@ -39,12 +44,22 @@ class Anchor(NamedTuple):
             "label_box": self.label_box and tidy(self.label_box),
             "mark": self.mark,
             "frame": self.frame,
-        } | ({} if self.id is None else {"id": self.id})
+        } | {key: value for key, value in given.items() if value is not None}
+
+
+class LeftOut(NamedTuple):
+    """A region that came with the image and got no label."""
+
+    number: int
+    """Its place among all the regions given, from 1."""
+    reason: Literal["empty", "outside"]
+    """It has no area, or no part of it lies on the picture."""
+    id: str | int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One image on its canvas. No pixel is touched until `prepared` or `shapes` is asked for."""
+    """One image on its canvas. No pixel is touched until `prepared`, `shapes` or `anchors` needs it."""
 
     index: int
     source: Picture
@@ -54,8 +69,12 @@ class Frame:
     view: Box
     """Where on the canvas the window lies."""
     background: Rgb
-    anchors: tuple[Anchor, ...] = field(repr=False)
+    planned: tuple[Anchor, ...] = field(repr=False)
+    """The anchors as they are known without pixels. Only their `label_box` may yet change."""
     paint: Callable[[Image.Image], Sequence[Shape]] = field(repr=False)
+    place: Callable[[Image.Image], tuple[Anchor, ...]] | None = field(default=None, repr=False)
+    """Gives the final anchors, if some labels are placed by what the prepared canvas holds."""
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def transform(self) -> Transform:
@@ -68,13 +87,18 @@ class Frame:
         return self.source.placed(self.window, self.view, self.size, self.background)
 
     @lazy
+    def anchors(self) -> tuple[Anchor, ...]:
+        return self.place(self.prepared.image) if self.place else self.planned
+
+    @lazy
     def shapes(self) -> Sequence[Shape]:
         """What to draw on the prepared canvas, bottom first."""
         return self.paint(self.prepared.image)
 
     def to_json(self) -> dict[str, Any]:
         anchors = [anchor.to_json() for anchor in self.anchors]
-        return {"source_size": list(self.source.size), "size": list(self.size), "anchors": anchors}
+        left_out = {"left_out": [each._asdict() for each in self.left_out]} if self.left_out else {}
+        return {"source_size": list(self.source.size), "size": list(self.size), "anchors": anchors} | left_out
 
 
 @dataclass(frozen=True)
@@ -84,3 +108,8 @@ class Scene:
     @property
     def anchors(self) -> list[Anchor]:
         return [anchor for frame in self.frames for anchor in frame.anchors]
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        """The regions that got no label, since they are empty or lie off their picture."""
+        return sorted({each for frame in self.frames for each in frame.left_out})

@@ -51,6 +51,7 @@ class Text(NamedTuple):
     size: int
     color: Rgb
     spread: int = 0
+    bold: bool = False
 
 
 Shape = Bars | Disc | Line | Area | Text

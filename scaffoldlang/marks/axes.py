@@ -11,7 +11,7 @@ from scaffoldlang.core.settings import Count, Switch
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
 from scaffoldlang.marks.ruled import Ruled, span, with_span
-from scaffoldlang.marks.sheet import Edge, Sheet, spot, within
+from scaffoldlang.marks.sheet import Edge, Surface, spot, within
 
 _MEANING = {
     "pixels": "in pixels",
@@ -38,66 +38,66 @@ class Axes(Ruled):
         default=True, description="Puts ticks and values in an added margin, where they hide nothing."
     )
 
-    def _ticks(self, sheet: Sheet, axis: Axis) -> Iterator[tuple[float, str]]:
+    def _ticks(self, surface: Surface, axis: Axis) -> Iterator[tuple[float, str]]:
         """Each tick's place on the canvas, and its value."""
-        side = sheet.size[axis == "y"]
-        full = {"pixels": side, "unit": 1, "thousand": 1000}[sheet.units]
-        least = max(full / self.count, 1 if sheet.units == "pixels" else 0)
+        side = surface.size[axis == "y"]
+        full = {"pixels": side, "unit": 1, "thousand": 1000}[surface.units]
+        least = max(full / self.count, 1 if surface.units == "pixels" else 0)
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * n for n in (1, 2, 5, 10) if power * n >= least * 0.999)
-        start, end = span(sheet.view, axis)
+        start, end = span(surface.view, axis)
         for index in range(int(full / step * 1.0001) + 1):
             if start <= (place := min(side, index * step * side / full)) <= end and index:
                 yield place, f"{index * step:g}"
 
-    def _sites(self, sheet: Sheet) -> Iterator[tuple[Site, str, str]]:
+    def _sites(self, surface: Surface) -> Iterator[tuple[Site, str, str]]:
         """Each tick with its name and the text that is drawn."""
         number = 0
         axes: tuple[Axis, Axis] = "x", "y"
         for axis in axes:
-            ticks = list(self._ticks(sheet, axis))
-            start, end = span(sheet.view, axis)
+            ticks = list(self._ticks(surface, axis))
+            start, end = span(surface.view, axis)
             edges = [start, *((a[0] + b[0]) / 2 for a, b in pairwise(ticks)), end]
             for index, (place, value) in enumerate(ticks):
                 number += 1
-                point = with_span(sheet.view, axis, place, place).center
-                region = with_span(sheet.view, axis, edges[index], edges[index + 1])
+                point = with_span(surface.view, axis, place, place).center
+                region = with_span(surface.view, axis, edges[index], edges[index + 1])
                 row, col = (1, index + 2) if axis == "x" else (index + 2, 1)
                 site = Site(number, row, col, point, region, axis)
                 if self.labels == "pixel":
                     yield site, f"{axis}={value}", value
                 else:
-                    yield site, self.name(site), in_frame(self.name(site), sheet.t)
+                    yield site, self.name(site), in_frame(self.name(site), surface.t)
 
-    def gutters(self, sheet: Sheet, font: int) -> dict[Edge, int]:
+    def gutters(self, surface: Surface, font: int) -> dict[Edge, int]:
         if not self.gutter:
             return {}
-        texts = [text for _, _, text in self._sites(sheet)] or ["0"]
-        widths, heights = zip(*(self.label_size(text, sheet, font) for text in texts), strict=True)
+        texts = [text for _, _, text in self._sites(surface)] or ["0"]
+        widths, heights = zip(*(self.label_size(text, surface, font) for text in texts), strict=True)
         # The margins lengthen the canvas, so a value may gain a digit.
-        spare = round(font * 0.6) if self.labels == "pixel" and sheet.units == "pixels" else 0
+        spare = round(font * 0.6) if self.labels == "pixel" and surface.units == "pixels" else 0
         return {"left": max(widths) + spare + font // 3, "top": max(heights) + font // 3}
 
-    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
-        view, tick, canvas = sheet.view, max(1, font // 3), Box(0, 0, *sheet.size)
-        top, left = sheet.gutters.get((self.kind, "top")), sheet.gutters.get((self.kind, "left"))
+    def lay_out(self, surface: Surface, font: int) -> Drawing:
+        view, tick, canvas = surface.view, max(1, font // 3), Box(0, 0, *surface.size)
+        top, left = surface.gutters.get((self.kind, "top")), surface.gutters.get((self.kind, "left"))
         x0, y0 = (left.x1 - tick, top.y1 - tick) if top and left else (view.x0, view.y0)
         over = {
             "x": Box(x0, y0, view.x1, view.y1 if self.lines else y0 + tick),
             "y": Box(x0, y0, view.x1 if self.lines else x0 + tick, view.y1),
         }
         tags, bars = [], list[Box]()
-        for site, name, text in self._sites(sheet):
-            (x, y), size = site.point, self.label_size(text, sheet, font)
+        for site, name, text in self._sites(surface):
+            (x, y), size = site.point, self.label_size(text, surface, font)
             if site.axis == "x":
                 box = spot(x, y0, size, 0.5, 1) if top else spot(x, y0 + tick, size, 0.5, 0)
             else:
                 box = spot(x0, y, size, 1, 0.5) if left else spot(x0 + tick, y, size, 0, 0.5)
-            tags.append(self.place(sheet, site, name, [within(box, canvas)], text))
+            tags.append(self.place(surface, site, name, [within(box, canvas)], text))
             assert site.axis
-            bars += self.rules(sheet, site.axis, [site.point[site.axis == "y"]], over[site.axis])
+            bars += self.rules(surface, site.axis, [site.point[site.axis == "y"]], over[site.axis])
         cell = view.width / self.count, view.height / self.count
-        return Drawing(self, sheet, font, tags, cell, bars=tuple(bars))
+        return Drawing(self, surface, font, tags, cell, bars=tuple(bars))
 
     @property
     def names_places(self) -> bool:
@@ -114,5 +114,5 @@ class Axes(Ruled):
             return f"Ticks run along the top and left edges. {self.explain_labels(drawing)}"
         return (
             "Ticks along the top edge give x, and ticks along the left edge give y, "
-            f"{_MEANING[drawing.sheet.units]}. {self.directions(drawing)}"
+            f"{_MEANING[drawing.surface.units]}. {self.directions(drawing)}"
         )

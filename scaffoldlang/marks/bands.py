@@ -13,7 +13,7 @@ from scaffoldlang.marks import base
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import Labels, Site, in_frame
 from scaffoldlang.marks.ruled import Partition, in_view, span, with_span
-from scaffoldlang.marks.sheet import Edge, Sheet, spot
+from scaffoldlang.marks.sheet import Edge, Surface, spot
 
 _INSET = 5
 """From the edge of the picture to a label's ink."""
@@ -55,49 +55,49 @@ class Bands(Partition):
         if self.shuffle and self.labels in ("pixel", "cartesian", "chess"):
             yield Conflict("shuffle", f"`{self.labels}` labels state a position, so they cannot be shuffled")
 
-    def _sites(self, sheet: Sheet) -> list[Site]:
+    def _sites(self, surface: Surface) -> list[Site]:
         sites = []
-        for number, edges in enumerate(pairwise(self.cuts(sheet, self.axis, self._count)), 1):
-            band = with_span(sheet.area, self.axis, *edges)
+        for number, edges in enumerate(pairwise(self.cuts(surface, self.axis, self._count)), 1):
+            band = with_span(surface.area, self.axis, *edges)
             row, col = (number, 1) if self.axis == "y" else (1, number)
             sites.append(Site(number, row, col, band.center, band, self.axis))
         return sites
 
-    def gutters(self, sheet: Sheet, font: int) -> dict[Edge, int]:
+    def gutters(self, surface: Surface, font: int) -> dict[Edge, int]:
         if isinstance(self.gutter, Length):
-            return {self.side: round(self.gutter.pixels(sheet.size[0]))} if self.gutter.value else {}
+            return {self.side: round(self.gutter.pixels(surface.size[0]))} if self.gutter.value else {}
         if not self.gutter or self.labels == "none":
             return {}
-        depth = max(self.room_for(site, sheet, font)[self.axis == "x"] for site in self._sites(sheet))
+        depth = max(self.room_for(site, surface, font)[self.axis == "x"] for site in self._sites(surface))
         return {self.side: depth + max(4, font // 2) + (font if self.labels == "pixel" else 0)}
 
-    def fits(self, sheet: Sheet, font: int) -> bool:
-        start, end = span(sheet.area, self.axis)
-        return (end - start) / self._count >= 2 * self.thickness(sheet) + 1
+    def fits(self, surface: Surface, font: int) -> bool:
+        start, end = span(surface.area, self.axis)
+        return (end - start) / self._count >= 2 * self.thickness(surface) + 1
 
-    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
-        sites = self._sites(sheet)
+    def lay_out(self, surface: Surface, font: int) -> Drawing:
+        sites = self._sites(surface)
         names = [self.name(site) for site in sites]
         if self.shuffle:
-            sheet.random(self.kind).shuffle(names)
-        strip = sheet.gutters.get((self.kind, self.side))
+            surface.random(self.kind).shuffle(names)
+        strip = surface.gutters.get((self.kind, self.side))
         tags = []
         for site, name in zip(sites, names, strict=True):
-            if in_view(site.region, sheet):
-                size = self.label_size(in_frame(name, sheet.t), sheet, font)
-                tags.append(self.place(sheet, site, name, self._spots(sheet, site, size, font, strip)))
+            if in_view(site.region, surface):
+                size = self.label_size(in_frame(name, surface.t), surface, font)
+                tags.append(self.place(surface, site, name, self._spots(surface, site, size, font, strip)))
         cuts = [span(site.region, self.axis)[0] for site in sites[1:]] if self.lines else []
-        bars = self.rules(sheet, self.axis, cuts, Box.union([sheet.view, strip or sheet.view]))
+        bars = self.rules(surface, self.axis, cuts, Box.union([surface.view, strip or surface.view]))
         cell = sites[0].region.width, sites[0].region.height
-        return Drawing(self, sheet, font, tags, cell, {"count": self._count}, bars)
+        return Drawing(self, surface, font, tags, cell, {"count": self._count}, bars)
 
-    def _spots(self, sheet: Sheet, site: Site, size: Size, font: int, strip: Box | None) -> Iterator[Box]:
+    def _spots(self, surface: Surface, site: Site, size: Size, font: int, strip: Box | None) -> Iterator[Box]:
         """The middle of the band's end; failing that, a little to either side."""
         across: Axis = "x" if self.axis == "y" else "y"
-        start, end = span(site.region.clip(sheet.view), self.axis)
-        lane = with_span(strip or sheet.view, self.axis, start, end)
+        start, end = span(site.region.clip(surface.view), self.axis)
+        lane = with_span(strip or surface.view, self.axis, start, end)
         near, far = span(lane, across)
-        inset = max(0, _INSET - self.padding(sheet, font))
+        inset = max(0, _INSET - self.padding(surface, font))
         depth, share = (far - inset, 1.0) if self.side in ("right", "bottom") else (near + inset, 0.0)
         if strip:
             depth, share = (near + far) / 2, 0.5

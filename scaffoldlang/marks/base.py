@@ -15,8 +15,12 @@ from scaffoldlang.core.settings import Block, Color, Conflict, FontSize, Gap, Sw
 from scaffoldlang.core.shapes import Bars, Shape, Text
 from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import SCHEMES, Labels, Scheme, Site, in_frame
-from scaffoldlang.marks.sheet import Crowded, Edge, Sheet, Unfit
+from scaffoldlang.marks.sheet import Crowded, Edge, Surface, Unfit
 
+MIN_FONT = 12
+"""The least size, in pixels, at which models read labels reliably."""
+USUAL_SIDE = 1568
+"""What a model whose resizing is not known is taken to shrink the longer side to."""
 MAX_CASING = 20
 _LISTED = 40
 """The guide spells out up to this many labels that follow no rule."""
@@ -35,10 +39,10 @@ class Tag(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
-    """One mark, laid out on one sheet. Colours are still open."""
+    """One mark, laid out on one surface. Colours are still open."""
 
     mark: "Mark"
-    sheet: Sheet
+    surface: Surface
     font: int
     tags: Sequence[Tag]
     cell: tuple[float, float]
@@ -55,13 +59,13 @@ class Drawing:
         """For each tag, where the ink of its label starts: centred in its box."""
 
         def origin(text: str, box: Box) -> tuple[int, int]:
-            width, height, *_ = measure(text, self.font)
+            width, height, *_ = measure(text, self.font, self.mark.bold)
             return int(box.x0 + box.x1 - width) // 2, int(box.y0 + box.y1 - height) // 2
 
         return [tag.box and origin(tag.text, tag.box) for tag in self.tags]
 
     def label(self, tag: Tag) -> str:
-        return in_frame(tag.name, self.sheet.t)
+        return in_frame(tag.name, self.surface.t)
 
 
 def labels_field(default: str) -> Any:
@@ -72,6 +76,12 @@ class Mark(Block):
     noun: ClassVar[str]
     """What the prompt calls one of its places."""
     order: ClassVar[str] = "from left to right, then from top to bottom"
+    bold: ClassVar[bool] = False
+    """Whether its labels are set in bold."""
+    reads_pixels: ClassVar[bool] = False
+    """Whether it moves its labels in `settle`, once the picture is decoded."""
+    extra_facts: ClassVar[tuple[str, ...]] = ()
+    """The names that `facts` gives to templates."""
 
     labels: Labels = labels_field("numbers")
     font_size: Literal["auto"] | FontSize = Field(
@@ -99,20 +109,28 @@ class Mark(Block):
 
     @property
     def is_random(self) -> bool:
-        """It calls `sheet.random`."""
+        """It calls `surface.random`."""
         return False
 
-    def gutters(self, sheet: Sheet, font: int) -> dict[Edge, int]:
-        """The margins that it wants added to `sheet`."""
+    def gutters(self, surface: Surface, font: int) -> dict[Edge, int]:
+        """The margins that it wants added to `surface`."""
         return {}
 
-    def fits(self, sheet: Sheet, font: int) -> bool:
+    def fits(self, surface: Surface, font: int) -> bool:
         """A quick test that spares most hopeless calls of `lay_out`."""
         return True
 
-    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
+    def lay_out(self, surface: Surface, font: int) -> Drawing:
         """Raises Crowded or Unfit."""
         raise NotImplementedError
+
+    def settle(self, drawing: Drawing, backdrop: Backdrop) -> Drawing:
+        """Moves the labels by what the picture holds. It cannot fail: `lay_out` has made sure of room."""
+        return drawing
+
+    def facts(self, drawings: Sequence[Drawing]) -> dict[str, Any]:
+        """What templates see of it besides its keys. There is one drawing for each image."""
+        return {}
 
     def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         """All that it draws besides labels. `inks` has one entry for each tag."""
@@ -128,26 +146,27 @@ class Mark(Block):
     def exact_font(self) -> bool:
         return self.font_size != "auto" and self.font_size.unit == "px"
 
-    def font_range(self, size: Size) -> tuple[int, int]:
+    def font_range(self, surface: Surface) -> tuple[int, int]:
         """The size that labels start at, and the least that they shrink to."""
+        width, height = surface.size
         if self.font_size == "auto":
-            return max(12, int(math.sqrt(size[0] * size[1]) / 38)), 12
-        start = max(1, round(self.font_size.pixels(size[0])))
+            return max(MIN_FONT, int(math.sqrt(width * height) / 38)), MIN_FONT
+        start = max(1, round(self.font_size.pixels(width)))
         return (start, start) if self.exact_font else (max(10, start), 10)
 
-    def casing_width(self, sheet: Sheet, font: int) -> int:
+    def casing_width(self, surface: Surface, font: int) -> int:
         if isinstance(self.casing, Length):
-            return min(MAX_CASING, math.ceil(self.casing.pixels(sheet.size[0])))
+            return min(MAX_CASING, math.ceil(self.casing.pixels(surface.size[0])))
         return min(MAX_CASING, max(1, round(font / 10))) if self.casing else 0
 
-    def padding(self, sheet: Sheet, font: int) -> int:
-        return max(round(font / 8), self.casing_width(sheet, font) + 1)
+    def padding(self, surface: Surface, font: int) -> int:
+        return max(round(font / 8), self.casing_width(surface, font) + 1)
 
-    def label_size(self, text: str, sheet: Sheet, font: int) -> Size:
+    def label_size(self, text: str, surface: Surface, font: int) -> Size:
         if self.labels == "none":
             return 0, 0
-        lettering = measure(text, font)
-        padding = 2 * self.padding(sheet, font)
+        lettering = measure(text, font, self.bold)
+        padding = 2 * self.padding(surface, font)
         return lettering.width + padding, lettering.height + padding
 
     # Labels.
@@ -170,8 +189,8 @@ class Mark(Block):
             raise Unfit(self.kind, *self._too_few(f"{site.number} or more"))
         return self.labels[site.number - 1]
 
-    def room_for(self, site: Site, sheet: Sheet, font: int) -> Size:
-        return self.label_size(in_frame(self.name(site), sheet.t), sheet, font)
+    def room_for(self, site: Site, surface: Surface, font: int) -> Size:
+        return self.label_size(in_frame(self.name(site), surface.t), surface, font)
 
     def label_conflicts(self, count: int) -> Iterator[Conflict]:
         if isinstance(self.labels, tuple) and len(self.labels) < count:
@@ -183,14 +202,14 @@ class Mark(Block):
             "labels", message, "lengthen the list, or use a scheme such as `letters` or `symbols`"
         )
 
-    def place(self, sheet: Sheet, site: Site, name: str, spots: Iterable[Box], text: str = "") -> Tag:
+    def place(self, surface: Surface, site: Site, name: str, spots: Iterable[Box], text: str = "") -> Tag:
         """Puts the label in the first free one of `spots`."""
         box = None
         if self.labels != "none":
-            if (box := sheet.first_free(spots)) is None:
+            if (box := surface.first_free(spots)) is None:
                 raise Crowded(self.kind)
-            sheet.room.take(box)
-        return Tag(site, name, text or in_frame(name, sheet.t), box)
+            surface.occupancy.take(box)
+        return Tag(site, name, text or in_frame(name, surface.t), box)
 
     # Painting.
 
@@ -202,20 +221,26 @@ class Mark(Block):
         ink = backdrop.ink(self.color, boxes, point)
         return ink._replace(back=rgb(self.casing)) if isinstance(self.casing, str) else ink
 
+    def inks(self, drawing: Drawing, backdrop: Backdrop) -> list[Ink]:
+        """The colours of each tag's label."""
+        inks = []
+        for tag in drawing.tags:
+            box = tag.box or Box(*tag.site.point, *tag.site.point).grow(2, 2).clip(drawing.surface.view)
+            inks.append(self.ink(backdrop, (box,), self.probe(tag)))
+        return inks
+
     def paint(self, drawing: Drawing, backdrop: Backdrop) -> tuple[list[Shape], list[Shape]]:
         """The shapes that go under all labels, and the labels."""
-        casing = self.casing_width(drawing.sheet, drawing.font)
+        casing = self.casing_width(drawing.surface, drawing.font)
         always, if_busy = self.plate is True, self.plate == "auto" and not casing
-        inks, labels = [], list[Shape]()
-        for tag, origin in zip(drawing.tags, drawing.origins, strict=True):
-            box = tag.box or Box(*tag.site.point, *tag.site.point).grow(2, 2).clip(drawing.sheet.view)
-            inks.append(ink := self.ink(backdrop, (box,), self.probe(tag)))
-            if origin:
+        inks, labels = self.inks(drawing, backdrop), list[Shape]()
+        for tag, origin, ink in zip(drawing.tags, drawing.origins, inks, strict=True):
+            if tag.box and origin:
                 if always or (if_busy and ink.busy):
-                    labels.append(Bars((box,), ink.back))
+                    labels.append(Bars((tag.box,), ink.back))
                 elif casing:
-                    labels.append(Text(tag.text, *origin, drawing.font, ink.back, casing))
-                labels.append(Text(tag.text, *origin, drawing.font, ink.color))
+                    labels.append(Text(tag.text, *origin, drawing.font, ink.back, casing, self.bold))
+                labels.append(Text(tag.text, *origin, drawing.font, ink.color, 0, self.bold))
         return list(self.underlay(drawing, backdrop, inks)), labels
 
     # The prompt.
@@ -231,7 +256,7 @@ class Mark(Block):
         return isinstance(self.labels, str) and self.labels != "symbols" and len(drawing.labelled) > 6
 
     def explain_labels(self, drawing: Drawing, where: str = "") -> str:
-        t = None if drawing.sheet.t is None else "t"
+        t = None if drawing.surface.t is None else "t"
         names = [in_frame(tag.name, t) for tag in drawing.labelled]
         if not names:
             return ""

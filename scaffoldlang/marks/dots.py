@@ -15,7 +15,7 @@ from scaffoldlang.marks.base import Drawing, Tag, count, labels_field
 from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.labels import Labels, Site
 from scaffoldlang.marks.lattice import Lattice
-from scaffoldlang.marks.sheet import Crowded, Sheet, spot
+from scaffoldlang.marks.sheet import Crowded, Surface, spot
 
 _REACH = 0.48
 """How far a dot may stray, in steps. Below a half, it stays in its own region and in order."""
@@ -43,70 +43,70 @@ class Dots(Lattice):
     def is_random(self) -> bool:
         return self.jitter > 0
 
-    def _radius(self, sheet: Sheet, font: int) -> float:
-        return max(1, font / 6 if self.radius == "auto" else self.radius.pixels(sheet.size[0]))
+    def _radius(self, surface: Surface, font: int) -> float:
+        return max(1, font / 6 if self.radius == "auto" else self.radius.pixels(surface.size[0]))
 
-    def _rim(self, sheet: Sheet, font: int) -> int:
-        return self.casing_width(sheet, font) or int(self.color == "auto")
+    def _rim(self, surface: Surface, font: int) -> int:
+        return self.casing_width(surface, font) or int(self.color == "auto")
 
-    def _gap(self, sheet: Sheet, font: int) -> int:
+    def _gap(self, surface: Surface, font: int) -> int:
         """From a dot's centre to its label."""
-        return max(3, math.ceil(self._radius(sheet, font)))
+        return max(3, math.ceil(self._radius(surface, font)))
 
-    def fits(self, sheet: Sheet, font: int) -> bool:
-        (rows, cols), (across, down) = self.shape(sheet.area), self.step(sheet.area)
-        last = Site(rows * cols, rows, cols, (sheet.area.x1 - across, sheet.area.y1 - down), sheet.area)
-        width, height = self.room_for(last, sheet, font)
-        gap = self._gap(sheet, font)
+    def fits(self, surface: Surface, font: int) -> bool:
+        (rows, cols), (across, down) = self.shape(surface.area), self.step(surface.area)
+        last = Site(rows * cols, rows, cols, (surface.area.x1 - across, surface.area.y1 - down), surface.area)
+        width, height = self.room_for(last, surface, font)
+        gap = self._gap(surface, font)
         return across >= width + 2 * gap and down >= max(height, gap) + gap
 
-    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
-        area, (rows, cols), step = sheet.area, self.shape(sheet.area), self.step(sheet.area)
+    def lay_out(self, surface: Surface, font: int) -> Drawing:
+        area, (rows, cols), step = surface.area, self.shape(surface.area), self.step(surface.area)
         xs = [area.x0 + area.width * col // (cols + 1) for col in range(1, cols + 1)]
         ys = [area.y0 + area.height * row // (rows + 1) for row in range(1, rows + 1)]
         lefts = [area.x0, *((a + b) / 2 for a, b in pairwise(xs)), area.x1]
         tops = [area.y0, *((a + b) / 2 for a, b in pairwise(ys)), area.y1]
-        noise = _Noise(self.jitter, rows * cols, sheet.random(self.kind)) if self.jitter else None
-        gap, reach = self._gap(sheet, font), math.ceil(self._radius(sheet, font) - 0.5)
+        noise = _Noise(self.jitter, rows * cols, surface.random(self.kind)) if self.jitter else None
+        gap, reach = self._gap(surface, font), math.ceil(self._radius(surface, font) - 0.5)
         tags = []
         for index, (row, col) in enumerate(product(range(rows), range(cols))):
             region = Box(lefts[col], tops[row], lefts[col + 1], tops[row + 1])
             points = noise.around((xs[col], ys[row]), index, step, region) if noise else [(xs[col], ys[row])]
             for point in points:
-                if not sheet.view.holds(point):
+                if not surface.view.holds(point):
                     break
                 site = Site(index + 1, row + 1, col + 1, point, region)
-                if tag := self._place(sheet, font, site, gap, reach):
+                if tag := self._place(surface, font, site, gap, reach):
                     tags.append(tag)
                     break
             else:
                 raise Crowded(self.kind)
         if noise and not noise.is_true():
             raise Crowded(self.kind)
-        return Drawing(self, sheet, font, tags, step, {"rows": rows, "cols": cols})
+        return Drawing(self, surface, font, tags, step, {"rows": rows, "cols": cols})
 
-    def _place(self, sheet: Sheet, font: int, site: Site, gap: int, reach: int) -> Tag | None:
+    def _place(self, surface: Surface, font: int, site: Site, gap: int, reach: int) -> Tag | None:
         x, y = int(site.point[0]), int(site.point[1])
         dot = Box(x - reach, y - reach, x + reach + 1, y + reach + 1)
-        if not sheet.room.is_free(dot):
+        if not surface.occupancy.is_free(dot):
             return None
-        size = self.room_for(site, sheet, font)
+        size = self.room_for(site, surface, font)
         # At the canvas's edge, the label turns to the other side of its dot.
-        left, up = x + gap + size[0] > sheet.size[0], y + size[1] > sheet.size[1]
+        left, up = x + gap + size[0] > surface.size[0], y + size[1] > surface.size[1]
         try:
             tag = self.place(
-                sheet, site, self.name(site), [spot(x - gap if left else x + gap, y, size, left, up)]
+                surface, site, self.name(site), [spot(x - gap if left else x + gap, y, size, left, up)]
             )
         except Crowded:
             return None
-        sheet.room.take(dot)
+        surface.occupancy.take(dot)
         return tag
 
     def probe(self, tag: Tag) -> Point:
         return tag.site.point
 
     def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
-        radius, rim = self._radius(drawing.sheet, drawing.font), self._rim(drawing.sheet, drawing.font)
+        radius, rim = self._radius(drawing.surface, drawing.font), self._rim(drawing.surface, drawing.font)
         for tag, ink in zip(drawing.tags, inks, strict=True):
             x, y = int(tag.site.point[0]), int(tag.site.point[1])
             if rim:

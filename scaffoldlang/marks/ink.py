@@ -15,6 +15,9 @@ from scaffoldlang.core.shapes import BLACK, WHITE, Rgb
 
 _BUSY = 20
 """The deviation of grey, out of 255, above which neither black nor white can be trusted to show."""
+_SAMPLES = 128
+_FLAT = 0.7
+"""The share of such pixels is 0.05 to 0.4 in most photos, and about 0.9 or more on screens."""
 _CROP_COST = 25_000
 """Cropping one label's box takes as long as turning this many pixels grey."""
 
@@ -53,17 +56,25 @@ class Backdrop:
     def __init__(self, image: Image.Image, labels: int) -> None:
         self._crops = math.prod(image.size) > _CROP_COST * labels
         self.size = image.size
-        self._image = image
+        self.image = image
         self._pixels: Any = image.load()
 
     @lazy
     def _grey(self) -> NDArray[np.uint8]:
-        return np.asarray(self._image.convert("L"))
+        return np.asarray(self.image.convert("L"))
+
+    @lazy
+    def is_photo(self) -> bool:
+        """Whether few pixels are exactly like those near them. On screens and in drawings, most are."""
+        size = min(_SAMPLES, self.size[0]), min(_SAMPLES, self.size[1])
+        grey = np.asarray(self.image.resize(size, Image.Resampling.NEAREST).convert("L"))
+        alike = (grey[1:, 1:] == grey[1:, :-1]) | (grey[1:, 1:] == grey[:-1, 1:])
+        return bool(np.count_nonzero(alike) < _FLAT * alike.size)
 
     def _grey_in(self, box: Box) -> NDArray[np.uint8]:
         x0, y0, x1, y1 = map(int, box)
         if self._crops:
-            return np.asarray(self._image.crop((x0, y0, x1, y1)).convert("L"))
+            return np.asarray(self.image.crop((x0, y0, x1, y1)).convert("L"))
         return self._grey[y0:y1, x0:x1]
 
     def _pixel(self, point: Point) -> Rgb:

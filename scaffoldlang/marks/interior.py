@@ -16,8 +16,25 @@ _SAMPLES = 47
 
 def samples(bounds: Box) -> tuple[Floats, Floats]:
     """The x and y of a lattice over `bounds`, which has a point at its centre."""
-    shares = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
-    return bounds.x0 + bounds.width * shares, bounds.y0 + bounds.height * shares
+
+    def along(start: float, length: float) -> Floats:
+        even = start + length * (np.arange(_SAMPLES) + 0.5) / _SAMPLES
+        # What is left of a full container is often just its padding.
+        return np.r_[start + 1.5, even, start + length - 1.5] if length > 3 * _SAMPLES else even
+
+    return along(bounds.x0, bounds.width), along(bounds.y0, bounds.height)
+
+
+def polygon_covers(ring: Sequence[Point], xs: Floats, ys: Floats) -> Bools:
+    """Which points of a lattice lie inside, by row and column: those past an odd number of edges."""
+    start = np.array(ring, float)
+    (x0, y0), (x1, y1) = start.T, np.roll(start, -1, axis=0).T
+    rows, edges = ((y0 <= ys[:, None]) != (y1 <= ys[:, None])).nonzero()
+    crossings = x0[edges] + (x1 - x0)[edges] * (ys[rows] - y0[edges]) / (y1 - y0)[edges]
+    passed = np.zeros((len(ys), len(xs) + 1), np.uint8)
+    np.add.at(passed, (rows, np.searchsorted(xs, crossings)), 1)
+    inside: Bools = passed[:, :-1].cumsum(axis=1) % 2 == 1
+    return inside
 
 
 def deepest_sample(inside: Bools, xs: Floats, ys: Floats, bounds: Box) -> Point | None:

@@ -10,6 +10,7 @@ from pydantic import PlainValidator
 from scaffoldlang.core.font import can_draw
 from scaffoldlang.core.geometry import Axis, Box, Point
 from scaffoldlang.core.settings import Takes
+from scaffoldlang.marks.regions import Region
 
 MAX_LABEL = 32
 # None of these is sentence punctuation or Markdown emphasis, so they can be found in a reply.
@@ -25,7 +26,8 @@ class Site(NamedTuple):
     point: Point
     region: Box
     axis: Axis | None = None
-    id: str | int | None = None
+    source: Region | None = None
+    """The region that it stands for, if that came with the image."""
 
 
 def _spell(number: int, alphabet: str = string.ascii_uppercase) -> str:

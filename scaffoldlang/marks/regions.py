@@ -3,8 +3,9 @@
 import json
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,8 @@ from scaffoldlang.core.files import read_text
 from scaffoldlang.core.geometry import Box, Point, Size, Transform
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.marks.formats import Fields, entries, fields_of, yolo_entries
-from scaffoldlang.marks.interior import deepest_in_polygon, deepest_sample, samples
-from scaffoldlang.marks.masks import Mask, Ring
+from scaffoldlang.marks.interior import Floats, deepest_in_polygon, deepest_sample, polygon_covers, samples
+from scaffoldlang.marks.masks import Bools, Mask, Ring
 
 MAX_REGIONS = 2000
 MAX_VERTICES = 10_000
@@ -61,20 +62,70 @@ class Region:
     def is_empty(self) -> bool:
         return not (self.is_point or (self.bounds.width and self.bounds.height))
 
+    def shows_in(self, window: Box) -> bool:
+        x0, y0, x1, y1 = self.bounds
+        if x0 < x1 and y0 < y1:
+            return window.overlaps(self.bounds)
+        return self.is_point and window.holds((x0, y0))
+
+    @property
+    def area(self) -> float:
+        if self.mask:
+            return self.mask.area
+        x0, y0, x1, y1 = self.bounds
+        return self._polygon_area if self.rings else (x1 - x0) * (y1 - y0)
+
     @lazy
+    def _polygon_area(self) -> float:
+        edges = (zip(ring, (*ring[1:], ring[0]), strict=True) for ring in self.rings)
+        return sum(abs(sum(a[0] * b[1] - b[0] * a[1] for a, b in ring)) / 2 for ring in edges)
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether it is a polygon or a mask."""
+        return bool(self.rings or self.mask)
+
+    @property
     def point(self) -> Point:
         """Its own point, or else the deepest one inside it."""
-        if self.own_point is not None:
-            return self.own_point
+        return self.own_point or (self._deepest if self.is_shaped else self.bounds.center)
+
+    @lazy
+    def _deepest(self) -> Point:
         if self.mask and self.mask.area:
-            xs, ys = (np.unique(np.floor(values)) + 0.5 for values in samples(self.bounds))
-            if point := deepest_sample(self.mask.holds(xs, ys[:, None]), xs, ys, self.bounds):
+            if point := self.deepest_in(self.bounds):
                 return point
             row, col = np.argwhere(self.mask.pixels())[self.mask.area // 2].tolist()
             return self.bounds.x0 + col + 0.5, self.bounds.y0 + row + 0.5
+        found = map(deepest_in_polygon, self.rings)
+        return max(found, key=lambda each: each[0], default=(0, self.bounds.center))[1]
+
+    @property
+    def outlines(self) -> tuple[Ring, ...]:
+        """The closed paths round a polygon or a mask. A box and a point have none."""
+        return self.mask.outlines if self.mask else self.rings
+
+    def covers(self, xs: Floats, ys: Floats) -> Bools:
+        """Which points of a lattice lie in it, by row and column. `xs` and `ys` ascend."""
+        if self.mask:
+            return self.mask.holds(xs, ys[:, None])
         if self.rings:
-            return max(map(deepest_in_polygon, self.rings), key=lambda found: found[0])[1]
-        return self.bounds.center
+            return np.logical_or.reduce([polygon_covers(ring, xs, ys) for ring in self.rings])  # type: ignore[no-any-return]
+        x0, y0, x1, y1 = self.bounds
+        return ((y0 <= ys) & (ys <= y1))[:, None] & (x0 <= xs) & (xs <= x1)
+
+    def deepest_in(self, window: Box, without: Iterable["Region"] = ()) -> Point | None:
+        """The deepest point of its part that lies in `window` and in none of `without`, if it has one."""
+        bounds = self.bounds.clip(window)
+        xs, ys = samples(bounds)
+        if self.mask:
+            xs, ys = np.unique(np.floor(xs)) + 0.5, np.unique(np.floor(ys)) + 0.5
+        inside = self.covers(xs, ys)
+        for other in without:
+            if not inside.any():
+                break
+            inside &= ~other.covers(xs, ys)
+        return deepest_sample(inside, xs, ys, bounds)
 
     def in_pixels(self, size: Size) -> "Region":
         """The region on a picture of `size`."""
@@ -95,7 +146,7 @@ class Region:
     def to_json(self) -> dict[str, Any]:
         """The plain dict that `read_regions` reads back as an equal region."""
         fields = {
-            "box": None if self.is_point or self.rings or self.mask else list(self.bounds),
+            "box": None if self.is_point or self.is_shaped else list(self.bounds),
             "polygon": [[list(point) for point in ring] for ring in self.rings] or None,
             "mask": self.mask and self.mask.to_json(),
             "point": self.own_point and list(self.own_point),
@@ -106,6 +157,11 @@ class Region:
             "relative": self.relative or None,
         }
         return {key: value for key, value in fields.items() if value is not None}
+
+
+def as_rows(boxes: Sequence[Box]) -> Floats:
+    """An array of shape (boxes, 4). NumPy is slow to take a list of named tuples."""
+    return np.fromiter(chain.from_iterable(boxes), float, 4 * len(boxes)).reshape(-1, 4)
 
 
 def read_regions(marks: Any, *, scale: float = 1, image: str | int | None = None) -> tuple[Region, ...]:

@@ -8,6 +8,7 @@ from itertools import product
 from typing import Literal
 
 from scaffoldlang.core.geometry import Box, Size, Transform
+from scaffoldlang.core.lazy import lazy
 from scaffoldlang.marks.regions import Region
 
 _SQUARE = 64
@@ -31,13 +32,17 @@ class Crowded(Exception):
         self.kind = kind
 
 
-class Room:
+class Occupancy:
     """The boxes taken so far, filed by the squares that they touch."""
 
     def __init__(self) -> None:
         self._taken: dict[tuple[int, int], list[Box]] = {}
         self.probes = 0
         """How many boxes were tried: the measure of layout work."""
+
+    @property
+    def boxes(self) -> set[Box]:
+        return {box for boxes in self._taken.values() for box in boxes}
 
     def is_free(self, box: Box) -> bool:
         self.probes += 1
@@ -64,7 +69,7 @@ def _block(x0: float, y0: float, x1: float, y1: float) -> tuple[tuple[int, int],
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Surface:
     """All boxes are in canvas pixels."""
 
     size: Size
@@ -83,7 +88,13 @@ class Sheet:
     seed: str
     gutters: Mapping[tuple[str, Edge], Box] = field(default_factory=dict)
     """The strip that each mark asked for, by its kind and edge."""
-    room: Room = field(default_factory=Room)
+    occupancy: Occupancy = field(default_factory=Occupancy)
+
+    @lazy
+    def shown(self) -> list[tuple[int, Region]]:
+        """The regions that are in view, each with its number from 1."""
+        window = Box(*(round(end, 6) for end in self.transform.inverse().box(self.view)))
+        return [(number, each) for number, each in enumerate(self.regions or (), 1) if each.shows_in(window)]
 
     def random(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed}/{purpose}")
@@ -93,7 +104,7 @@ class Sheet:
         width, height = self.size
         for spot in spots:
             x0, y0, x1, y1 = spot
-            if x0 >= 0 and y0 >= 0 and x1 <= width and y1 <= height and self.room.is_free(spot):
+            if x0 >= 0 and y0 >= 0 and x1 <= width and y1 <= height and self.occupancy.is_free(spot):
                 return spot
         return None
 

@@ -12,7 +12,7 @@ from scaffoldlang.core.shapes import Disc, Shape
 from scaffoldlang.marks.base import Drawing, Mark
 from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.labels import Site
-from scaffoldlang.marks.sheet import Sheet, spot
+from scaffoldlang.marks.sheet import Surface, spot
 
 
 class Corners(Mark):
@@ -23,22 +23,22 @@ class Corners(Mark):
 
     head: Stroke = Field(default=Length(4, "px"), description="The radius of a pin's head.")
 
-    def lay_out(self, sheet: Sheet, font: int) -> Drawing:
-        (left, top, *_), width, height = sheet.area, sheet.area.width / 2, sheet.area.height / 2
+    def lay_out(self, surface: Surface, font: int) -> Drawing:
+        (left, top, *_), width, height = surface.area, surface.area.width / 2, surface.area.height / 2
         tags = []
         for number, (row, col) in enumerate(product((1, 2), repeat=2), 1):
             x, y = left + col * width, top + row * height
             quarter = Box(x - width, y - height, x, y)
             site = Site(number, row, col, quarter.center, quarter)
-            if sheet.view.holds(site.point):
-                beside = spot(site.point[0] + 10, site.point[1], self.room_for(site, sheet, font))
-                tags.append(self.place(sheet, site, self.name(site), [beside]))
-        return Drawing(self, sheet, font, tags, (width, height))
+            if surface.view.holds(site.point):
+                beside = spot(site.point[0] + 10, site.point[1], self.room_for(site, surface, font))
+                tags.append(self.place(surface, site, self.name(site), [beside]))
+        return Drawing(self, surface, font, tags, (width, height))
 
     def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
         for tag, ink in zip(drawing.tags, inks, strict=True):
             x, y = map(int, tag.site.point)
-            yield Disc(x, y, self.head.pixels(drawing.sheet.size[0]), ink.color)
+            yield Disc(x, y, self.head.pixels(drawing.surface.size[0]), ink.color)
 
     def explain(self, drawing: Drawing) -> str:
         return f"Each quarter of the picture has a pin. {self.explain_labels(drawing)}"

@@ -232,7 +232,6 @@ def test_ids_as_labels():
         ([{"point": [float("nan"), 1]}], r"`point` is \[x, y\]"),
         ([{"polygon": [[1, 1], [2, 2]]}], "3 to"),
         ([{"box": [0.1, 0.2, 0.5, 0.6]}], "give them in pixels"),
-        ([{"point": [900, 900]}], "off the 640 x 480"),
         ({"box": [1, 1, 2, 2]}, "are a list"),
         ([{"point": [1, 1]}] * 2001, "limit of 2,000"),
     ],
