@@ -49,7 +49,8 @@ def _words(rng: random.Random, count: int) -> str:
 def _header(rng: random.Random) -> str:
     menus = "".join(f"<button>{word}</button>" for word in ("New", "Save", "Cancel", "Delete"))
     icons = "".join(f"<button>{icon}</button>" for icon in rng.sample(_ICONS, 18))
-    return f'<div class=bar>{menus}<input placeholder="Search everything"></div><div class="bar icons">{icons}</div>'
+    search = '<input placeholder="Search everything">'
+    return f'<div class=bar>{menus}{search}</div><div class="bar icons">{icons}</div>'
 
 
 def _mail(rng: random.Random) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.core.errors import Span
-from scaffoldlang.marks import KINDS
+from scaffoldlang.marks import OWN_KINDS
 from scaffoldlang.marks.labels import SYMBOLS, in_frame
 
-_NOUNS = "|".join(sorted({mark.noun for mark in KINDS.values()} | {"label", "labelled", "labeled", "mark"}))
+_NOUNS = "|".join(sorted({mark.noun for mark in OWN_KINDS} | {"label", "labelled", "labeled", "mark"}))
 _SYMBOL = f"[{re.escape(SYMBOLS)}]"
 _CANDIDATE = re.compile(
     r"(?P<tuple>\(\d+(?:, ?\d+){1,2}\))"

@@ -10,7 +10,9 @@ from PIL import Image
 
 from scaffoldlang.core.font import measure
 from scaffoldlang.core.scene import Anchor, Frame
-from scaffoldlang.core.shapes import Area, Rgb, Shape, Text
+from scaffoldlang.core.shapes import Area, Line, Rgb, Shape, Text
+from scaffoldlang.marks.content import EDGE, clear_borders, grey_steps
+from scaffoldlang.marks.regions import as_rows
 from scaffoldlang.renderers.raster import draw
 
 _LEVELS = np.arange(256) / 255
@@ -45,6 +47,39 @@ def hidden_share(frame: Frame) -> float:
     """Of the picture, without its margins. A half-transparent pixel counts half."""
     counts = _coverage(frame.size, frame.shapes).crop(frame.view.pixels()).histogram()
     return float(np.average(np.arange(256), weights=counts) / 255)
+
+
+def hidden_content(frame: Frame) -> float:
+    """The share of the picture's edges, such as those of letters, that lie under marks or in labels' boxes.
+
+    The border of a region that came with the image does not count, since its outline stands in for it.
+    """
+    content = grey_steps(frame.prepared.image) > EDGE
+    boxes = [frame.transform.box(a.region) for a in frame.anchors if a.mark == "marks" and not a.shaped]
+    clear_borders(content, as_rows(boxes))
+    not_outlines = (s for s in frame.shapes if not (isinstance(s, Line) and s.points[0] == s.points[-1]))
+    cover = _coverage(frame.size, not_outlines)
+    for box in _label_boxes(frame):
+        cover.paste(255, box)
+    x0, y0, x1, y1 = frame.view.pixels()
+    shown = np.s_[y0 + 1 : y1, x0 + 1 : x1]  # the step from a margin to the picture is no content
+    covered = np.asarray(cover)[shown][content[shown]] > 127
+    return float(covered.mean()) if len(covered) else 0
+
+
+def astray(frame: Frame) -> list[Anchor]:
+    """The labels whose centre is not in their own region, but in another that does not contain it."""
+    found, back = [], frame.transform.inverse()
+    for group in dict.fromkeys((anchor.mark, anchor.axis) for anchor in frame.anchors):
+        anchors = [anchor for anchor in frame.anchors if (anchor.mark, anchor.axis) == group]
+        x0, y0, x1, y1 = as_rows([anchor.region for anchor in anchors if not anchor.shaped]).T
+        for anchor in anchors:
+            if anchor.label_box and not anchor.region.holds(centre := back.point(anchor.label_box.center)):
+                (x, y), (left, top, right, bottom) = centre, anchor.region
+                under = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)
+                around = (x0 <= left) & (right <= x1) & (y0 <= top) & (bottom <= y1)
+                found += [anchor] * bool((under & ~around).any())
+    return found
 
 
 def labels(frame: Frame) -> list[Label]:

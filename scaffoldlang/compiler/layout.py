@@ -202,9 +202,9 @@ def _anchors(shot: Shot, surface: Surface, drawings: Sequence[Drawing]) -> tuple
                 raise Unfit(kind, "labels", message, "choose other `labels`, such as `letters` or `symbols`")
             if given := site.source:  # it stays whole, however little of it a crop shows
                 point, region = given.point, given.bounds.clip(picture)
-                about = given.id, given.text, given.role
+                about = given.id, given.text, given.role, given.is_shaped
             else:
                 point, region = back.point(site.point), back.box(site.region).clip(shot.window)
-                about = None, "", ""
+                about = None, "", "", False
             anchors[label] = Anchor(label, point, region, tag.box, kind, shot.index, cell, site.axis, *about)
     return tuple(anchors.values())

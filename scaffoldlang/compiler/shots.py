@@ -22,7 +22,7 @@ def whole_shots(
     numbered = list(enumerate(_on_pictures(regions or (), pictures), 1))
     if _are_shares([region for _, region in numbered]):
         raise InputError(
-            'the marks run from 0 to 1, like shares of the image; give them in pixels, or add "relative": true'
+            'the marks run from 0 to 1, like shares of the image; give them in pixels, or as `relative`'
         )
     shots = []
     for index, picture in enumerate(pictures):

@@ -34,6 +34,8 @@ class Anchor(NamedTuple):
     """That region's text, such as a button's caption."""
     role: str = ""
     """That region's role, such as `button`."""
+    shaped: bool = False
+    """Whether that region is a polygon or a mask, of which `region` is only the bounding box."""
 
     def to_json(self) -> dict[str, Any]:
         given = {"id": self.id, "text": self.text or None, "role": self.role or None}

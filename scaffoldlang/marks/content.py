@@ -53,7 +53,7 @@ class ContentMap:
         boxes: NDArray[np.floating],
         marked: NDArray[np.bool_],
     ) -> None:
-        """The borders of `boxes` are outlined anyway, so they count for nothing. `marked` pixels count double."""
+        """The borders of `boxes` count for nothing, being outlined anyway. `marked` pixels count double."""
         steps = grey_steps(image.reduce(step) if step > 1 else image)
         clear_borders(steps, boxes / step, _BORDER / step)
         self._step, self._window = step, window

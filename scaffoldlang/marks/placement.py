@@ -30,7 +30,7 @@ _INTRUDING = 0.012
 _ADJOINING = 0.004
 """For each that is next to another region, which the label might then be taken to belong to."""
 _COVERING = 0.5
-"""For a label that covers all of its own region, such as an empty checkbox. It falls with the share's cube."""
+"""For a label that covers its whole region, such as an empty checkbox. It falls steeply with the share."""
 _DETACHED = 0.15
 """For a label that does not touch its region, and so needs a leader line."""
 _POOR = 0.04
@@ -208,7 +208,7 @@ class Placer:
         """For each pixel, reduced by the step, 1 + the index of the smallest region there, or 0."""
         step, back = self._step, self._surface.transform.inverse()
         owners = np.zeros([-(-side // step) for side in self._surface.size[::-1]], np.int16)
-        cells = ((self._targets.clip(0) + (0, 0, step - 1, step - 1)) // step).tolist()
+        cells = ((self._targets.clip(0) + np.array([0, 0, step - 1, step - 1])) // step).tolist()
         for at in reversed(self._by_area):
             (x0, y0, x1, y1), source = cells[at], self._requests[at].region
             part = owners[y0:y1, x0:x1]
@@ -225,7 +225,7 @@ class Placer:
 
     @lazy
     def _foreign(self) -> NDArray[np.uint8]:
-        """For each label and each value of `_owners`, 1 if that is another region, and not one round its own."""
+        """For each label and each value of `_owners`, 1 if that region does not contain the label's own."""
         x0, y0, x1, y1 = self._regions.T.astype(np.float32)
         around = (x0 <= x0[:, None]) & (y0 <= y0[:, None]) & (x1 >= x1[:, None]) & (y1 >= y1[:, None])
         foreign = np.zeros((len(x0), len(x0) + 1), np.uint8)

@@ -59,7 +59,7 @@ class SetOfMark(Mark):
     )
     placement: Literal["auto", "center"] = Field(
         default="auto",
-        description="`auto` puts a label where it hides least. `center` puts it at its region's deepest point.",
+        description="`auto` puts a label where it hides least. `center` puts it at the deepest point.",
     )
     outline: Switch = Field(
         default=True, description="Draws each region's border; in its own colour if `color` is `auto`."

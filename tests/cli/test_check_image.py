@@ -150,10 +150,10 @@ def test_marks_that_miss_one_picture_do_not_stop_the_next(tmp_path, capsys):
     (marks := tmp_path / "marks.json").write_text('[{"box": [500, 310, 590, 390]}]')
     assert (
         main(["check", "set_of_mark", "--marks", str(marks), "--image", str(CAT), "--image", str(COFFEE)])
-        == 2
+        == 1
     )
     out, err = capsys.readouterr()
-    assert "is off the 451 x 300 px picture" in err and "coffee.jpg: 600 x 400 px" in out
+    assert "or off the 451 x 300 px picture" in out and not err and "coffee.jpg: 600 x 400 px" in out
 
 
 @pytest.mark.parametrize(

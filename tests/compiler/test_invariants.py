@@ -78,7 +78,9 @@ def test_labels_of_regions_lie_inside_and_apart(data, size):
     marks = [*data.draw(strategies.regions(size)), {"point": size}]
     assume(max(size) > 1)
     out = sl.load("set_of_mark").compile(photo(*size), marks=marks)
-    assert labels(out) == [str(number + 1) for number in range(len(marks))]
+    left_out = {each.number for each in out.scene.left_out}
+    assert labels(out) == [str(number) for number in range(1, len(marks) + 1) if number not in left_out]
+    assert len(marks) not in left_out
     assert_labels_apart(out.scene.frames[0])
     assert_decodes(out)
     assert out.image.size == out.scene.frames[0].size

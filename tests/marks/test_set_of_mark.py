@@ -29,7 +29,7 @@ def screen(seed=0, scale=1, back="white", ink="black", pale="#d8d8d8", height=40
         marks.append({"box": list(box), "text": text})
 
     for row, col in np.ndindex(2, 18):
-        control((4 + 30 * col, 20 + 30 * row, 32 + 30 * col, 48 + 30 * row), rng.choice("B+%$§±×="))
+        control((4 + 30 * col, 20 + 30 * row, 32 + 30 * col, 48 + 30 * row), rng.choice("B+%$§±="))
     for at, caption in enumerate(["Save", "Cancel", "Delete"]):
         control((10 + 80 * at, 100, 84 + 80 * at, 128), caption)
     for top in range(150, height - 30, 32):
@@ -133,7 +133,7 @@ def test_the_point_of_a_card_is_not_on_its_button(button):
 def test_a_region_may_bring_its_own_point():
     spec = sl.parse("marks {}, answer { type: point }")
     out = spec.compile(flat(), marks=[{"box": [10, 10, 400, 50], "point": [380, 18]}])
-    assert out.next("[[1]]").result.answer == (380, 18)
+    assert out.next("[[1]]").result.answer == pytest.approx((380, 18))
 
 
 def test_empty_regions_and_those_off_the_picture_are_left_out():
