@@ -15,7 +15,9 @@ def main() -> None:
     marks = json.loads((EXAMPLES / "coffee.marks.json").read_text())
     for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
         for text, name in PICTURED.findall(page.read_text()):
-            image = sl.parse(text).compile(EXAMPLES / "coffee.jpg", marks=marks).image
+            spec = sl.parse(text)
+            wanted = any(mark.kind == "marks" for mark in spec.settings.marks)
+            image = spec.compile(EXAMPLES / "coffee.jpg", marks=marks if wanted else None).image
             image.save(DOCS / name, quality=80, subsampling=0)
 
 

@@ -1,6 +1,7 @@
 """The blocks that are not marks, and one variant's settings as typed values."""
 
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -9,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.length import Length
 from scaffoldlang.core.settings import Block, Color, Conflict, Gap, Side, Switch, Takes, Template, whole
-from scaffoldlang.marks import KINDS
+from scaffoldlang.marks import KINDS, OWN_KINDS
 from scaffoldlang.marks.base import Mark
 
 
@@ -99,7 +100,11 @@ class Zoom(Block):
     )
 
 
-BLOCKS: dict[str, type[Block]] = {"canvas": Canvas, **KINDS, "prompt": Prompt, "answer": Answer, "zoom": Zoom}
+OWN_BLOCKS: dict[str, type[Block]] = {
+    block.kind: block for block in (Canvas, *OWN_KINDS, Prompt, Answer, Zoom)
+}
+BLOCKS: Mapping[str, type[Block]] = ChainMap(OWN_BLOCKS, KINDS)  # type: ignore[arg-type]
+"""Other packages' marks are looked for only when a name is not one of ours."""
 
 
 @dataclass(frozen=True)

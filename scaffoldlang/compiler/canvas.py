@@ -8,7 +8,7 @@ from scaffoldlang.compiler.blocks import Canvas
 from scaffoldlang.core.geometry import Box, Size
 from scaffoldlang.core.picture import MAX_PIXELS
 from scaffoldlang.core.profile import Profile
-from scaffoldlang.marks.sheet import Crowded, Edge, Unfit
+from scaffoldlang.marks.surface import Crowded, Edge, Unfit
 
 MAX_ADDED_PIXELS = 32_000_000
 """A canvas may be this much larger than twice its picture."""

@@ -28,7 +28,7 @@ from scaffoldlang.core.picture import Picture, WireFormat
 from scaffoldlang.core.scene import Anchor, Scene
 from scaffoldlang.core.sdks import Sdk, messages_for
 from scaffoldlang.language.document import Layer
-from scaffoldlang.marks.sheet import Unfit
+from scaffoldlang.marks.surface import Unfit
 from scaffoldlang.renderers.formats import format_of, to_bytes
 from scaffoldlang.renderers.raster import overlay
 

@@ -17,7 +17,7 @@ from scaffoldlang.core.shapes import Shape
 from scaffoldlang.marks.base import Drawing, Mark
 from scaffoldlang.marks.ink import Backdrop, rgb
 from scaffoldlang.marks.regions import Region
-from scaffoldlang.marks.sheet import Crowded, Occupancy, Surface, Unfit, Units
+from scaffoldlang.marks.surface import Crowded, Occupancy, Surface, Unfit, Units
 
 MAX_ENLARGED_PIXELS = 16_000_000
 _MAX_PROBES = 500_000

@@ -6,7 +6,7 @@ python -m scaffoldlang.compiler.reference > docs/reference.md
 import inspect
 from collections.abc import Iterable
 
-from scaffoldlang.compiler.blocks import BLOCKS
+from scaffoldlang.compiler.blocks import BLOCKS, OWN_BLOCKS
 from scaffoldlang.core.settings import Block
 from scaffoldlang.marks.base import Mark
 
@@ -55,7 +55,7 @@ def _section(title: str, text: str, rows: Iterable[str]) -> str:
 def reference() -> str:
     shared = [_row(Mark, key) for key in Mark.model_fields]
     sections = [_OPENING]
-    for kind, block in BLOCKS.items():
+    for kind, block in {**OWN_BLOCKS, **BLOCKS}.items():
         if issubclass(block, Mark) and len(sections) == 2:
             sections.append(_section("Any mark", "Every mark block takes these keys too.", shared))
         rows = [_row(block, key) for key in block.model_fields]

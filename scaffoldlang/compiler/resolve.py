@@ -14,7 +14,7 @@ from scaffoldlang.core.errors import Diagnostic, Span, SpecError, suggest
 from scaffoldlang.core.settings import Block, Conflict
 from scaffoldlang.language.document import Document, Layer, Section
 from scaffoldlang.language.syntax import Setting, Value
-from scaffoldlang.marks import KINDS
+from scaffoldlang.marks import KINDS, layout_order
 from scaffoldlang.marks.base import Mark
 
 B = TypeVar("B", bound=Block)
@@ -136,11 +136,15 @@ def check_variant(layer: Layer) -> tuple[dict[str, Block], list[Diagnostic]]:
                 continue  # `check_values` has the reason
             problems += (conflict_diagnostic(layer, kind, conflict) for conflict in blocks[kind].conflicts())
     answer = blocks.get("answer")
-    unlabelled = not any(getattr(blocks.get(kind), "names_places", True) for kind in KINDS if kind in layer)
+    unlabelled = not any(getattr(blocks.get(kind), "names_places", True) for kind in _marks_in(layer))
     if isinstance(answer, Answer) and answer.coordinates == "labels" and unlabelled:
         conflict = Conflict("coordinates", "no mark has labels to answer with", "add one, or use `auto`")
         problems.append(conflict_diagnostic(layer, "answer", conflict))
     return blocks, problems
+
+
+def _marks_in(layer: Layer) -> list[str]:
+    return [kind for kind in layer if kind in BLOCKS and issubclass(BLOCKS[kind], Mark)]
 
 
 def _values(section: Section) -> dict[str, Any]:
@@ -149,7 +153,7 @@ def _values(section: Section) -> dict[str, Any]:
 
 def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator[Diagnostic]:
     """Every name that a template reads exists, so that a misspelling shows before any image is read."""
-    marks = [kind for kind in KINDS if kind in layer]
+    marks = _marks_in(layer)
     for key in block.templates:
         value = section.settings[key].options[0] if key in section.settings else None
         try:
@@ -163,7 +167,8 @@ def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator
             if name == "item" and attribute == "answer":
                 fault = TemplateFault("a template never sees the item's answer", line, "answer")
             elif (
-                name in KINDS
+                name not in NAMES
+                and name in KINDS
                 and attribute
                 and attribute
                 not in (facts := [*KINDS[name].model_fields, *EXTRA_FACTS, *KINDS[name].extra_facts])
@@ -194,5 +199,5 @@ def resolve(layer: Layer) -> Settings:
         found = blocks.get(kind.kind)
         return found if isinstance(found, kind) else None
 
-    marks: tuple[Mark, ...] = tuple(mark for kind in KINDS.values() if (mark := block(kind)))
+    marks = tuple(sorted((each for each in blocks.values() if isinstance(each, Mark)), key=layout_order))
     return Settings(block(Canvas) or Canvas(), marks, block(Prompt) or Prompt(), block(Answer), block(Zoom))

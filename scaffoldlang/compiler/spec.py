@@ -1,7 +1,8 @@
 """Specs: loaded, checked, changed, taken apart into variants, and compiled."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -24,8 +25,8 @@ from scaffoldlang.language.document import Document, Layer, Section, merge
 from scaffoldlang.language.format import format_document
 from scaffoldlang.language.loading import SpecText, find_spec, load_document
 from scaffoldlang.language.overrides import parse_override
-from scaffoldlang.marks.regions import Region, read_regions
-from scaffoldlang.marks.sheet import Units
+from scaffoldlang.marks.regions import read_regions
+from scaffoldlang.marks.surface import Units
 
 MAX_VARIANTS = 10**12
 MAX_CHOICES = 26
@@ -130,7 +131,7 @@ class Spec:
         question: str = "",
         *,
         seed: int = 0,
-        marks: Iterable[Mapping[str, Any] | Region] | None = None,
+        marks: Any = None,
         item: Mapping[str, Any] | None = None,
         choices: Sequence[str] | None = None,
         answer: Answer | None = None,
@@ -140,7 +141,8 @@ class Spec:
     ) -> Compiled:
         """Lays the spec out on one input: a path, bytes, Pillow image or array, or a list of them.
 
-        `marks` are the regions that a `marks` block labels, and `item` the fields that templates see.
+        `marks` are the regions that a `marks` block labels, in any form that `read_regions` takes, and
+        `item` the fields that templates see.
         `choices` are lettered and added to the question. `answer` is a task's format, `profile` a model's
         way of resizing and of pointing, and `enlarge` the least that small pictures are enlarged by.
         With `follow_up`, an unreadable reply is followed, once, by a turn that asks for the answer alone.
@@ -156,8 +158,11 @@ class Spec:
         pictures = [
             read_picture(each) for each in cast("Sequence[ImageSource]", image if several else [image])
         ]
-        labels_regions = marks is not None and any(mark.kind == "marks" for mark in settings.marks)
+        labels_regions = any(mark.kind == "marks" for mark in settings.marks)
         regions = read_regions(marks) if marks is not None and labels_regions else None
+        if marks is not None and not labels_regions:
+            unused = f"the marks are not used, since `{self._name}` has no `marks` block; try `set_of_mark`"
+            warnings.warn(unused, stacklevel=2)
         shots = whole_shots(
             pictures, regions, seed if any(mark.is_random for mark in settings.marks) else None
         )

@@ -23,3 +23,8 @@ class MarkRegistry(Registry[type[Mark]]):
 OWN_KINDS: tuple[type[Mark], ...] = (Dots, Axes, Rows, Columns, Grid, SetOfMark)
 """In the order of layout: those whose labels can move least come first."""
 KINDS = MarkRegistry("scaffoldlang.marks", {mark.kind: mark for mark in OWN_KINDS})
+
+
+def layout_order(mark: Mark) -> tuple[bool, int, str]:
+    """Ours come first, then other packages' by name, and last those that are placed by the pixels."""
+    return mark.reads_pixels, (*OWN_KINDS, type(mark)).index(type(mark)), mark.kind

@@ -11,7 +11,7 @@ from scaffoldlang.core.settings import Count, Switch
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
 from scaffoldlang.marks.ruled import Ruled, span, with_span
-from scaffoldlang.marks.sheet import Edge, Surface, spot, within
+from scaffoldlang.marks.surface import Edge, Surface, spot, within
 
 _MEANING = {
     "pixels": "in pixels",

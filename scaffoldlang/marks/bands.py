@@ -13,7 +13,7 @@ from scaffoldlang.marks import base
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import Labels, Site, in_frame
 from scaffoldlang.marks.ruled import Partition, in_view, span, with_span
-from scaffoldlang.marks.sheet import Edge, Surface, spot
+from scaffoldlang.marks.surface import Edge, Surface, spot
 
 _INSET = 5
 """From the edge of the picture to a label's ink."""

@@ -15,7 +15,7 @@ from scaffoldlang.core.settings import Block, Color, Conflict, FontSize, Gap, Sw
 from scaffoldlang.core.shapes import Bars, Shape, Text
 from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import SCHEMES, Labels, Scheme, Site, in_frame
-from scaffoldlang.marks.sheet import Crowded, Edge, Surface, Unfit
+from scaffoldlang.marks.surface import Crowded, Edge, Surface, Unfit
 
 MIN_FONT = 12
 """The least size, in pixels, at which models read labels reliably."""

@@ -15,7 +15,7 @@ from scaffoldlang.marks.base import Drawing, Tag, count, labels_field
 from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.labels import Labels, Site
 from scaffoldlang.marks.lattice import Lattice
-from scaffoldlang.marks.sheet import Crowded, Surface, spot
+from scaffoldlang.marks.surface import Crowded, Surface, spot
 
 _REACH = 0.48
 """How far a dot may stray, in steps. Below a half, it stays in its own region and in order."""

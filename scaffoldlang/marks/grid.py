@@ -10,7 +10,7 @@ from scaffoldlang.marks.base import Drawing, count, labels_field
 from scaffoldlang.marks.labels import Labels, Site
 from scaffoldlang.marks.lattice import Lattice, LatticeCount, count_field
 from scaffoldlang.marks.ruled import Partition, in_view
-from scaffoldlang.marks.sheet import Surface, spot
+from scaffoldlang.marks.surface import Surface, spot
 
 _CORNERS = [(0, 0), (1, 0), (0, 1), (1, 1)]
 

@@ -17,7 +17,7 @@ from scaffoldlang.marks.content import ContentMap
 from scaffoldlang.marks.ink import Backdrop
 from scaffoldlang.marks.labels import Site
 from scaffoldlang.marks.regions import Region, as_rows
-from scaffoldlang.marks.sheet import Surface
+from scaffoldlang.marks.surface import Surface
 
 Ints = NDArray[np.intp]
 Costs = NDArray[np.float32]

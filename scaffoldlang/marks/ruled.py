@@ -11,7 +11,7 @@ from scaffoldlang.core.settings import Share, Stroke, Switch
 from scaffoldlang.core.shapes import Bars, Shape
 from scaffoldlang.marks.base import Drawing, Mark
 from scaffoldlang.marks.ink import Backdrop, Ink
-from scaffoldlang.marks.sheet import Surface
+from scaffoldlang.marks.surface import Surface
 
 LineWidth = Annotated[Literal["auto"] | Stroke, Field(description="`auto` is 1/400 of the longer side.")]
 

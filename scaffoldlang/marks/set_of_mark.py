@@ -19,7 +19,7 @@ from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import Labels, Site, check_labels, in_frame
 from scaffoldlang.marks.placement import Placer, Request, has_room
 from scaffoldlang.marks.regions import Region, as_rows
-from scaffoldlang.marks.sheet import Crowded, Surface, Unfit
+from scaffoldlang.marks.surface import Crowded, Surface, Unfit
 
 # Light enough for black letters, and dark enough for a thin line to show on white.
 _PALETTE = tuple(

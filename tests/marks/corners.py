@@ -1,4 +1,4 @@
-"""`corners`: a mark that the product lacks. `test_new_kind.py` adds it to a copy of the package."""
+"""`corners`: a mark that the product lacks. `test_new_kind.py` installs it as another package would."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -12,7 +12,7 @@ from scaffoldlang.core.shapes import Disc, Shape
 from scaffoldlang.marks.base import Drawing, Mark
 from scaffoldlang.marks.ink import Backdrop, Ink
 from scaffoldlang.marks.labels import Site
-from scaffoldlang.marks.sheet import Surface, spot
+from scaffoldlang.marks.surface import Surface, spot
 
 
 class Corners(Mark):

@@ -21,6 +21,7 @@ def font_sizes(out):
 
 @pytest.mark.parametrize("name", presets())
 @pytest.mark.parametrize("size", [(96, 96), (640, 427), (750, 1624)])
+@pytest.mark.filterwarnings("ignore:the marks are not used")
 def test_every_preset_renders(name, size):
     out = sl.load(name).variant_at(-1).compile(photo(*size), "Why?", marks=[{"box": [5, 5, 60, 60]}])
     assert changed(out.scene.frames[0].prepared.image, out.image).any() == (name not in ("plain", "cot"))

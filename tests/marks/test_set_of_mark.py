@@ -172,3 +172,8 @@ def test_a_mask_with_a_hole_is_outlined_tinted_and_labelled_on_its_pixels():
     assert touched[ring].all() and not touched[np.hypot(xs - 300, ys - 240) < 116].any()
     with pytest.raises(sl.InputError, match="mask of 640 x 480 px, but the upright picture is 480 x 640"):
         MARKS.compile(flat(480, 640), marks=[{"mask": ring}])
+
+
+def test_marks_for_a_spec_that_draws_none_are_not_dropped_silently():
+    with pytest.warns(UserWarning, match="`scaffold` has no `marks` block"):
+        sl.load("scaffold").compile(flat(), marks=[{"point": [9, 9]}])
