@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 from scaffoldlang.evaluation.data.dataset import load_data
+from scaffoldlang.evaluation.data.sizes import picture_size
 from scaffoldlang.evaluation.score import score
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.mentions import Mentions
@@ -145,3 +146,20 @@ def test_vsr_and_egothink_load(data):
     for split in ("random", "zeroshot"):
         assert len(load_data(data / "vsr/splits" / split, "vsr", photos=False)) == 50
     assert len(load_data(data / "egothink", "egothink", photos=False)) == 50
+
+
+@pytest.mark.parametrize("box_format", ["xywh", "xyxy_fraction", "xywh_fraction"])
+def test_the_format_of_real_boxes_is_inferred(data, box_format):
+    rows = read(data / "coco/pointing.jsonl")
+    corners = [row["answer"] for row in rows]
+    for row in rows:
+        x0, y0, x1, y1 = box = row["answer"]
+        if "xywh" in box_format:
+            box = [x0, y0, x1 - x0, y1 - y0]
+        if "fraction" in box_format:
+            sides = picture_size(data / "coco" / row["image"]) * 2
+            box = [number / side for number, side in zip(box, sides, strict=True)]
+        row["answer"] = box
+    dataset = load_data(rows, images=data / "coco", photos=False)
+    assert dataset.task.options.box_format == box_format
+    assert [item.truth for item in dataset] == [approx(box) for box in corners]

@@ -33,6 +33,14 @@ def test_a_list_that_may_hold_alternatives_is_not_guessed_at(cell):
     assert load(with_answers([cell]), answer_type="list").task.options.metric is None
 
 
+def test_a_list_among_single_answers_is_not_guessed_at():
+    rows = with_answers(["cat", ["sofa", "couch"]])
+    with pytest.raises(InputError, match=r"row 2: .* may be several accepted answers"):
+        load(rows)
+    assert truths(rows, metric="any_of") == [["cat"], ["sofa", "couch"]]
+    assert truths([{"question": "Q", "answers": [*"1234"]}]) == [[*"1234"]]
+
+
 def test_lists_of_different_things_stay_lists():
     cells = [["red circle", "red circle", "red star"], ["dog", "cat"]]
     assert load(with_answers(cells)).task.describe() == "task own, answer type list, graded by exact match"

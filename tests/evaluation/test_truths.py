@@ -96,7 +96,8 @@ def test_a_column_of_brackets_is_not_guessed_at():
         ["$3", "-", "4.5", "N/A"],
         ["yes", "?", "no"],
         ["[1, 2, 3, 4]", "null"],
-        ["3", "1O", *"123456789"],
+        ["3", "about 5", "1", "2", "4"],
+        ["3", "many", *"12345678"],
     ],
 )
 def test_a_gap_in_a_column_is_named(answers):
@@ -193,6 +194,8 @@ def test_boxes_whose_numbers_have_names():
 
 
 def test_boxes_in_doubt_are_not_guessed_at():
+    with pytest.raises(InputError, match=r"row 4: .* but the others are boxes"):
+        load(with_answers([*CORNERS, [1, None, 3, 4]]))
     with pytest.raises(InputError, match=r"row 4: .* --box-format xywh"):
         load(with_answers([*CORNERS, [20, 3, 4, 15]]))
     with pytest.raises(InputError, match="--box-format"):  # as widths, these would leave the picture

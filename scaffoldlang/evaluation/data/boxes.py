@@ -14,7 +14,7 @@ WORDS = {
     "xyxy_fraction": "corners as fractions of the image",
     "xywh_fraction": "x, y, width and height as fractions of the image",
 }
-_NAMED = {
+_NAMED: dict[tuple[str, ...], str] = {
     ("x0", "y0", "x1", "y1"): "xyxy",
     ("x1", "y1", "x2", "y2"): "xyxy",
     ("xmin", "ymin", "xmax", "ymax"): "xyxy",

@@ -35,6 +35,9 @@ def is_empty(value: Any) -> bool:
 
 def as_text(value: Any) -> str:
     """Whole numbers lose the `.0` that pandas gives them."""
+    if type(value) is str:
+        return value.strip()
+    check_nesting(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
@@ -75,7 +78,9 @@ def as_structure(value: Any) -> Any:
 
 def check_nesting(value: Any) -> None:
     """Raises RowError for lists that are nested too deeply to be printed, compared or stored."""
-    level = [value]
+    if not isinstance(value, list | tuple | dict):
+        return
+    level: list[Any] = [value]
     for _ in range(MAX_NESTING + 1):
         nested = {id(each): each for each in level if isinstance(each, list | tuple | dict)}.values()
         if not nested:

@@ -123,5 +123,8 @@ def load_data(
     `photos` no image is needed. A task of points and boxes then still reads the sizes of those that it finds.
     """
     source = Source.of(data, images, columns, where, photos)
-    chosen = make_task(task, source, options or TaskOptions())
-    return Dataset.read(chosen, replace(source, sizes=chosen.needs_sizes))
+    try:
+        chosen = make_task(task, source, options or TaskOptions())
+        return Dataset.read(chosen, replace(source, sizes=chosen.needs_sizes))
+    except RowError as error:  # of a cell that was read before its row's items were
+        raise InputError(f"{source}: {error}") from None

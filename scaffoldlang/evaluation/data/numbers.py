@@ -69,6 +69,8 @@ def as_quantity(value: Any) -> Quantity | None:
     """None unless the whole cell is one number. `5 million` and `$5m` are not, since no scale is applied."""
     if isinstance(value, list | tuple | dict) or len(text := as_text(value)) > _MAX_LENGTH:
         return None
+    if text.isdecimal() and len(text) < 19:  # the commonest case needs no pattern
+        return Quantity(dict.fromkeys(".,", int(text)))
     text = text.translate(_SPELLINGS)
     if (number := _IN_WORDS.get(text.lower().replace("-", " ").removesuffix("."))) is not None:
         return Quantity({".": number, ",": number})

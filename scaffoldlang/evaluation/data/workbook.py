@@ -54,7 +54,7 @@ def _find_header(rows: _Sheet, known: Collection[str]) -> tuple[tuple[int, bool]
 def _sheets(path: Path, mtime: int, size: int) -> dict[str, _Sheet]:
     """The visible sheets. They are kept, since data is read several times and a workbook is slow to parse."""
     try:
-        import openpyxl
+        import openpyxl  # type: ignore[import-untyped]
     except ImportError:
         raise InputError('Excel needs the `excel` extra: pip install ".[excel]" in the project') from None
     try:

@@ -43,7 +43,7 @@ class Columns(NamedTuple):
         answer = first(ANSWER_COLUMNS)
         if not answer and not any(map(_LIKE_AN_ANSWER.search, present)):
             answer = first(_BOX_COLUMNS) or box_names(dict.fromkeys(filled))
-        return cls(*first(QUESTION_COLUMNS) or ("question",), answer or ("answer",))
+        return cls((first(QUESTION_COLUMNS) or ("question",))[0], answer or ("answer",))
 
     def has_answer(self, row: Row) -> bool:
         return row.get(*self.answer) is not None

@@ -34,7 +34,9 @@ _NOUNS = {"yes_no": "yes or no", "number": "numbers", "point": "boxes"}
 _COUNTING = re.compile(r"\bhow many\b|^count\b|^what\b.{0,20}\b(number|count)\b", re.IGNORECASE)
 _TALLYING = re.compile(r"\bhow many\b|\b(each|every|per) (row|column|cell)\b", re.IGNORECASE)
 _INLINE_OPTIONS = re.compile(r"\bA[.):].{0,2000}?\bB[.):]", re.DOTALL)
-_PLACEHOLDER = re.compile(r"#?n[./]?a\.?|nan|null|nil|tb[acd]|todo|missing|[-\u2013\u2014?.]{1,3}")
+_PLACEHOLDER = re.compile(
+    r"#?n[./]?a\.?|nan|-?inf(inity)?|null|nil|tb[acd]|todo|missing|[-\u2013\u2014?.]{1,3}"
+)
 _BRACKETED = re.compile(r"\([\d.,]+\)")
 _MAX_MISFITS = 200
 _ANNOTATORS = 10
@@ -50,7 +52,8 @@ class _Survey:
         self.counting: set[bool] = set()
         """Whether the questions ask for a count."""
         self.only_digits = self.only_bracketed = True
-        self.doubtful_point = self.alternatives = ""
+        self.doubtful_point = self.alternatives = self.words_listed = ""
+        """The first place and value of each of these kinds of doubt."""
         self.lists: Counter[str] = Counter()
 
     def add(self, where: str, value: Any, question: str) -> None:
@@ -68,6 +71,8 @@ class _Survey:
         if isinstance(as_structure(value), list) and len(entries := accepted(value)) > 1:
             annotated = len(entries) == _ANNOTATORS
             self.lists.update(all=1, annotated=annotated)
+            if not self.words_listed and all(isinstance(entry, str) for entry in entries):
+                self.words_listed = f"{where}: {shown(value)}"
             if (annotated or not _TALLYING.search(question)) and _are_alternatives(entries):
                 self.lists.update(alternatives=1)
                 self.alternatives = self.alternatives or f"{where}: {shown(value)}"
@@ -101,6 +106,8 @@ def infer(source: Source, options: TaskOptions) -> tuple[str, TaskOptions]:
         kind = "point"
     elif not kind and metric not in (None, "exact"):
         kind = "text"
+    if not kind and not options.score and survey.kind in ("text", "list"):
+        _check_strays(survey)
     kind = kind or _answer_type(survey, source, columns)
     if survey.kind == "points" and kind in ("points", "list"):
         return "spot_difference", replace(options, answer_type="list")
@@ -110,16 +117,18 @@ def infer(source: Source, options: TaskOptions) -> tuple[str, TaskOptions]:
 def _metric(survey: _Survey, columns: Columns, kind: str | None) -> str | None:
     """The metric for cells that hold several accepted answers. None where each holds one."""
     lists = survey.lists
-    if kind in ("point", "box") or survey.kind in ("point", "points"):
+    if kind in ("point", "box"):
         return None
     if columns.answer == ("answers",):
         return "vqa" if lists["annotated"] == survey.answers > 0 else "any_of"
     if kind:
         return "any_of" if survey.kind == "list" else None
-    if 3 * lists["alternatives"] >= lists["all"] > 0:
+    alike = survey.kind == "list" and 3 * lists["alternatives"] >= lists["all"] > 0
+    if alike or (survey.kind == "text" and survey.words_listed):  # the latter are lists among single answers
         raise InputError(
-            f"{survey.alternatives} may be several accepted answers, or a list to reproduce; for the first"
-            " give --metric any_of, vqa or anls, and for the second --answer-type list"
+            f"{survey.alternatives or survey.words_listed} may be several accepted answers, or a list to"
+            " reproduce; for the first give --metric any_of, vqa or anls, and for the second"
+            " --answer-type list"
         )
     return None
 
@@ -127,9 +136,7 @@ def _metric(survey: _Survey, columns: Columns, kind: str | None) -> str | None:
 def _answer_type(survey: _Survey, source: Source, columns: Columns) -> str:
     """Raises InputError where the answers leave it in doubt."""
     kind = survey.kind
-    if kind in ("text", "list"):
-        _check_strays(survey)
-    elif kind in ("integer", "number") and survey.only_bracketed:
+    if kind in ("integer", "number") and survey.only_bracketed:
         if column_mark(source, columns) == ",":  # pairs, such as (3,4)
             return "list"
         raise InputError(
@@ -154,8 +161,9 @@ def _check_strays(survey: _Survey) -> None:
     for kind, noun in _NOUNS.items():
         misfits = survey.misfits[kind]
         fitting = survey.answers - len(misfits)
-        gaps = all(_PLACEHOLDER.fullmatch(folded(value)) for _, value in misfits)
-        slip = len(misfits) == 1 and fitting >= 9 and kind != "yes_no"
+        gaps = all(_has_gap(value) for _, value in misfits)
+        damaged = any(re.search(r"\d", as_text(value)) for _, value in misfits)
+        slip = len(misfits) == 1 and fitting >= (4 if damaged else 9) and kind != "yes_no"
         if fitting and len(misfits) < _MAX_MISFITS and (gaps or slip):
             for where, value in misfits:
                 problems.add(
@@ -164,6 +172,13 @@ def _check_strays(survey: _Survey) -> None:
                     f" mend or remove the row, or give --answer-type {survey.kind}",
                 )
             problems.check()
+
+
+def _has_gap(value: Any) -> bool:
+    """Whether the answer, or a number of its box, is only a placeholder."""
+    box = as_structure(value)
+    parts = box if isinstance(box, list) and len(box) == 4 else [value]
+    return any(part is None or _PLACEHOLDER.fullmatch(folded(part)) for part in parts)
 
 
 def _are_alternatives(entries: list[Any]) -> bool:

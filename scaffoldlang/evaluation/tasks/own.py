@@ -85,8 +85,7 @@ def own_item(
 def _is_shown(name: str, value: Any) -> bool:
     if name == "marks" and not isinstance(value, str | float | None):  # arrays and masks are only for drawing
         return isinstance(value, list) and all(isinstance(m, dict) and "mask" not in m for m in value)
-    if isinstance(value, list | dict):
-        check_nesting(value)
+    check_nesting(value)
     return not isinstance(value, bytes)
 
 
@@ -160,6 +159,7 @@ class OwnData(OwnFormat, ShortAnswers):
         super().__init__(options)
         self._metric = options.metric or "exact"
         self._answer = Answer.model_validate({"type": options.answer_type or "text"})
+        self._types: set[str] = set()
         self.headline = "anls" if self._metric == "anls" else "accuracy"
         if options.judged and self._metric not in ("exact", "any_of"):
             raise InputError(f"the metric `{self._metric}` is scored without a judge; leave --judge out")
@@ -167,11 +167,8 @@ class OwnData(OwnFormat, ShortAnswers):
             raise InputError(f"the metric `{self._metric}` takes one answer, but the answer type is `list`")
 
     def describe(self) -> str:
-        kinds = set()
-        for row, _ in answered(self._source, self._columns):
-            with suppress(RowError):
-                kinds.add("choice" if read_choices(row) else self._answer.type)
-        types = " and ".join(sorted(kinds)) or self._answer.type
+        """Rows with choices have the type `choice`, so the line is complete once the items have been read."""
+        types = " and ".join(sorted(self._types)) or self._answer.type
         return f"task own, answer type {types}, graded by {_METRIC_WORDS[self._metric]}"
 
     @cached_property
@@ -194,6 +191,7 @@ class OwnData(OwnFormat, ShortAnswers):
 
     def items(self, row: Row) -> Iterator[Item]:
         choices = read_choices(row, gaps=True)
+        self._types.add("choice" if choices else self._answer.type)
         if self.options.score and not self._columns.has_answer(row):  # a custom score may need no truth
             yield self.item(row, CHOICE if choices else self._answer, None, read_choices(row))
             return
