@@ -17,13 +17,20 @@ PRESETS = scaffold,grounding_rows,grounding_grid,viser
 RUN = $(SCAFFOLDC) run -o "$(OUT)/$@"
 SEARCH = $(SCAFFOLDC) search general --against $(PRESETS) -o "$(OUT)/$@"
 
-PARTS = pope parts color coordinates jitter size zoom click scene modality structure rows chair \
+PARTS = placebo-pope placebo-counting pope parts color coordinates jitter size zoom click scene modality structure rows chair \
   search-pope search-rows search-counting labels vote-pope vote-rows
 .PHONY: all $(PARTS)
 all: $(PARTS)
 
 # SCAFFOLD
 
+# The first arm is the baseline, so each is run against `plain` and then, from the call cache, against the placebo.
+placebo-pope:
+	$(RUN) plain study/placebo.scaf scaffold $(ON_POPE) --limit 282 $(SHORT)
+	$(RUN)-marks study/placebo.scaf scaffold $(ON_POPE) --limit 282 $(SHORT)
+placebo-counting: data-counting
+	$(RUN) plain study/placebo.scaf scaffold $(ON_SYNTH) --limit 80 $(SHORT)
+	$(RUN)-marks study/placebo.scaf scaffold $(ON_SYNTH) --limit 80 $(SHORT)
 pope:
 	$(RUN) plain cot scaffold scaffold_cot grounding_grid study/default_dots.scaf study/no_brackets.scaf \
 	  $(ON_POPE) --limit 282 $(SHORT)
