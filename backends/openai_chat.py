@@ -147,7 +147,7 @@ class OpenAIBackend(Backend):
                 _log.warning("%s takes no temperature, so its replies may vary", self.name)
                 self._temperature_refused = self.samples = True
         elif error.setting in _TOKEN_LIMITS and not self._token_limit_refused:
-            if error.setting == self._token_limit:
+            if error.setting == self._token_limit and "too large" not in str(error):
                 self._token_limit, self._token_limit_refused = "max_tokens", True
             elif _ASKS_FOR_NEW_LIMIT.search(str(error)):
                 self._token_limit, self._token_limit_refused = "max_completion_tokens", True

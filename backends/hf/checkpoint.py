@@ -1,6 +1,7 @@
 """A checkpoint on the Hub or in a folder: its processor at once, its weights on first use."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,6 +18,8 @@ from scaffoldlang.core.errors import InputError, ScaffoldError
 
 # For each sampling setting: the values up to which it leaves one token to choose, and the value that is off.
 _GREEDY_DEFAULTS = {"top_k": (1, 0), "top_p": (0.01, 1.0), "temperature": (0.01, 1.0)}
+
+_log = logging.getLogger(__name__)
 
 
 class Checkpoint:
@@ -39,6 +42,11 @@ class Checkpoint:
         self.image_settings, self.generation = self._split(settings)
         if self.image_settings:
             self._check_image_settings()
+        # Transformers would take an argument that the template does not read for one of the processor's.
+        self.template_arguments = settings.template_arguments
+        for key in [key for key in self.template_arguments if key not in str(self.processor.chat_template)]:
+            _log.warning("the chat template of %s does not read `%s`", name, key)
+            del self.template_arguments[key]
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -112,9 +120,7 @@ class Checkpoint:
     def _lifted_defaults(self) -> dict[str, Any]:
         """Turns off those of the checkpoint's own settings that would make sampling greedy, as Qwen's do."""
         try:
-            own = transformers.GenerationConfig.from_pretrained(
-                self.name, revision=self._source.get("revision")
-            )
+            own = transformers.GenerationConfig.from_pretrained(self.name, revision=self.version)
         except OSError:  # the file is optional
             return {}
         return {
@@ -130,7 +136,7 @@ class Checkpoint:
             "max_memory": settings.max_memory,
         }
         if quantization := settings.quantization:
-            from transformers.quantizers import AutoQuantizationConfig
+            from transformers.quantizers.auto import AutoQuantizationConfig
 
             if quantization.get("load_in_4bit"):  # it would compute in float32, whatever the rest does
                 quantization.setdefault("bnb_4bit_compute_dtype", self.dtype)

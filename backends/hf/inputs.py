@@ -56,7 +56,7 @@ class ModelInputs:
     def _render(self, request: Request) -> str:
         chat = [{"role": message.role, "content": self._content(message)} for message in request]
         if self._processor.chat_template:
-            arguments = {"add_generation_prompt": True, **self._checkpoint.settings.template_arguments}
+            arguments = {"add_generation_prompt": True, **self._checkpoint.template_arguments}
             return str(self._processor.apply_chat_template(chat, **arguments))
         placeholder = getattr(self._processor, "image_token", "")
         parts: list[Any] = [part for message in chat for part in message["content"]]

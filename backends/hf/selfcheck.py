@@ -23,7 +23,7 @@ from scaffoldlang.backends.hf.prompts import Prompts
 from scaffoldlang.core.message import Message, Request
 from scaffoldlang.core.picture import Picture
 
-_TOLERANCE = {torch.float32: 0.005, torch.float16: 0.05, torch.bfloat16: 0.15}
+_TOLERANCE = {torch.float32: 0.005, torch.float16: 0.05, torch.bfloat16: 0.1}
 """How far rounding may move the scores, as a share of their spread."""
 
 

@@ -342,12 +342,15 @@ def test_a_fault_in_the_model_is_the_requests_only_if_memory_ran_out(tiny, fast,
 @pytest.mark.parametrize(
     "given", [{"enable_thinking": False}, {"chat_template_kwargs": {"enable_thinking": False}}]
 )
-def test_the_chat_template_gets_its_arguments(tiny, given):
+def test_the_chat_template_gets_the_arguments_that_it_reads(folder, given, caplog):
     from scaffoldlang.backends.hf.inputs import ModelInputs
 
-    checkpoint = tiny(**given).checkpoint
-    checkpoint.processor.chat_template += "{% if enable_thinking is false %}<think></think>{% endif %}"
-    assert ModelInputs(checkpoint).text(ask("Why?")).endswith("assistant:<think></think>")
+    assert ModelInputs(HFBackend(folder, **given).checkpoint).text(ask("Why?")).endswith("assistant:")
+    assert "does not read `enable_thinking`" in caplog.text
+    with (Path(folder) / "chat_template.jinja").open("a") as template:
+        template.write("{% if enable_thinking is false %}<think></think>{% endif %}")
+    text = ModelInputs(HFBackend(folder, **given).checkpoint).text(ask("Why?"))
+    assert text.endswith("assistant:<think></think>")
 
 
 def test_attention_and_memory_limits_reach_the_model(tiny):
