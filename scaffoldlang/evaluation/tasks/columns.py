@@ -19,7 +19,7 @@ _LIKE_AN_ANSWER = re.compile(r"answer|truth|solution|correct|expected|(^|_)(gt|g
 _SAMPLE = 1000
 
 
-class Columns(NamedTuple):
+class ChosenColumns(NamedTuple):
     """One choice for all rows, so that an empty cell is never made up for from another column."""
 
     question: str = "question"
@@ -27,7 +27,7 @@ class Columns(NamedTuple):
     """One column, or the four that hold the numbers of a box."""
 
     @classmethod
-    def of(cls, source: Source) -> "Columns":
+    def of(cls, source: Source) -> "ChosenColumns":
         """Of each kind, the first column that is filled in any of the early rows."""
         present: set[str] = set()
         filled: set[str] = set()

@@ -24,7 +24,7 @@ from scaffoldlang.evaluation.data.problems import Problems
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.choices import letter_of, read_choices
-from scaffoldlang.evaluation.tasks.columns import Columns, accepted
+from scaffoldlang.evaluation.tasks.columns import ChosenColumns, accepted
 from scaffoldlang.evaluation.tasks.matching import words
 from scaffoldlang.evaluation.tasks.own import column_mark
 
@@ -85,7 +85,7 @@ class _Survey:
 
 def infer(source: Source, options: TaskOptions) -> tuple[str, TaskOptions]:
     """The task, and the options with the metric and the answer type of the rows that have no choices."""
-    columns, survey, tasks = Columns.of(source), _Survey(), set()
+    columns, survey, tasks = ChosenColumns.of(source), _Survey(), set()
     for row in filter(source.keeps, source.rows()):
         name = row.text("task", default="").lower()
         tasks.add(name if name in _NAMED_IN_DATA else "own")
@@ -114,7 +114,7 @@ def infer(source: Source, options: TaskOptions) -> tuple[str, TaskOptions]:
     return "click" if kind in ("point", "box") else "own", replace(options, answer_type=kind, metric=metric)
 
 
-def _metric(survey: _Survey, columns: Columns, kind: str | None) -> str | None:
+def _metric(survey: _Survey, columns: ChosenColumns, kind: str | None) -> str | None:
     """The metric for cells that hold several accepted answers. None where each holds one."""
     lists = survey.lists
     if kind in ("point", "box"):
@@ -133,7 +133,7 @@ def _metric(survey: _Survey, columns: Columns, kind: str | None) -> str | None:
     return None
 
 
-def _answer_type(survey: _Survey, source: Source, columns: Columns) -> str:
+def _answer_type(survey: _Survey, source: Source, columns: ChosenColumns) -> str:
     """Raises InputError where the answers leave it in doubt."""
     kind = survey.kind
     if kind in ("integer", "number") and survey.only_bracketed:

@@ -35,7 +35,7 @@ from scaffoldlang.evaluation.tasks.choices import (
     read_choices,
     right_letter,
 )
-from scaffoldlang.evaluation.tasks.columns import Columns, accepted, listed
+from scaffoldlang.evaluation.tasks.columns import ChosenColumns, accepted, listed
 from scaffoldlang.evaluation.tasks.matching import ShortAnswers, relaxed_match, words
 from scaffoldlang.evaluation.tasks.metrics import Number
 from scaffoldlang.evaluation.tasks.scorers import anls, vqa_accuracy
@@ -108,7 +108,7 @@ def _images(row: Row) -> tuple[ImageSource, ...]:
     return images
 
 
-def answered(source: Source, columns: Columns) -> Iterator[tuple[Row, Any]]:
+def answered(source: Source, columns: ChosenColumns) -> Iterator[tuple[Row, Any]]:
     """The rows that count, with their answers. Unusable ones are reported when the items are read."""
     for row in filter(source.keeps, source.rows()):
         try:
@@ -118,7 +118,7 @@ def answered(source: Source, columns: Columns) -> Iterator[tuple[Row, Any]]:
         yield row, value
 
 
-def column_mark(source: Source, columns: Columns) -> str | None:
+def column_mark(source: Source, columns: ChosenColumns) -> str | None:
     """The decimal mark that the answers show."""
     return decimal_mark(value for _, value in answered(source, columns))
 
@@ -128,7 +128,7 @@ class OwnFormat(Task):
 
     def prepare(self, source: Source) -> None:
         self._source = replace(source, photos=False)
-        self._columns = Columns.of(self._source)
+        self._columns = ChosenColumns.of(self._source)
         self._hidden = self._find_copies() | set(self._columns.answer)
 
     def _find_copies(self) -> set[str]:
