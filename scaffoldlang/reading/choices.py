@@ -26,6 +26,10 @@ _HEADS = re.compile(
 _LONE = re.compile(
     rf"(?!I'|[AI] (?!(?:is|or|and|because|has|appears|seems)\b)[a-z\d\"]){_LETTER}(?! ?[=+*/^])"
 )
+_POINTS_AT_LETTER = re.compile(
+    r"\W{0,3}[A-Z](?:,| or| and| because|/)"
+    r"|(?i:.{0,30}\b(?:it is|it's|be|say|but|so|therefore|thus|hence),?) [A-Z]\W{0,2}$"
+)
 _ANOTHER = re.compile(rf"(?:\bor|\band|[,/&]) ?(?i:option )?\(?{_LETTER}\)?(?! [a-z])")
 _OF_THE_OVERLAY = re.compile(r"\b(?i:row|column|cell|dot|region)s? [A-Z]\b(?:(?:,| and|, and) [A-Z]\b){0,30}")
 _NONE_FITS = re.compile(
@@ -33,6 +37,8 @@ _NONE_FITS = re.compile(
     r"|\bnot (?:\w+ ){0,3}(?:in|among|of) the (?:\w+ ){0,2}(?:options|choices)\b",
     re.I,
 )
+_COMPARED = re.compile(r"\b(?:than|compared (?:to|with))\b[^,\n]{0,200}|\bfrom [\w ]{1,40}?(?= to\b)")
+_INFERS = re.compile(r"\b(?:indicat|suggest|impl[iy]|mean)(?:e?s|ing)? that\b")
 _MATCHES = re.compile(r"\b(?:correspond(?:s|ing)|match(?:es)?|correct|best|fits)\b", re.I)
 _PREFERS = re.compile(r"\b(?:more|most|better|closer|nearer|\w{3,20}e(?:r than|st))\b", re.I)
 
@@ -55,9 +61,13 @@ class _Options:
         quantities = {letter: text for letter, text in texts.items() if re.match(r"\W{0,2}\d", text.strip())}
         numbers = {letter: read_number(Statement(text, (text,))) for letter, text in quantities.items()}
         self._numbers = {letter: number for letter, number in numbers.items() if number is not None}
-        # Where an option is "Point A" or just "A", that letter in a sentence names it.
-        self._spelled = {letter for letter, text in texts.items() if letter in re.findall(_LETTER, text)}
-        self._spelled = self._spelled if choices else self._letters
+        # A lone letter in a sentence names the option "Point A" or "A". It names the option "A is closer"
+        # only if the sentence has the option's last word too.
+        self._spelled = {
+            letter: self._words[letter].split()[-1] if text.startswith(f"{letter} is ") else ""
+            for letter, text in texts.items()
+            if letter in re.findall(_LETTER, text)
+        } or dict.fromkeys(() if choices else self._letters, "")
 
     def from_prose(self, text: str) -> str | None:
         prose = Prose(without_markup(text))
@@ -72,44 +82,53 @@ class _Options:
     def _passages(self, prose: Prose) -> Iterator[str]:
         """Where the choice may be stated, most explicit first. The first that names any option decides."""
         yield prose.declared
-        if prose.declared and (denies(prose.declared) or _NONE_FITS.search(prose.declared)):
+        if denies(prose.declared) or _NONE_FITS.search(prose.declared):
             return
         chosen, body = _set_apart(prose.lines)
-        yield from chosen[-1:]
+        if chosen and chosen[-1] == prose.lines[-1] and self._is_bare(chosen[-1]):
+            yield chosen[-1]
         prose = Prose("\n".join(body))
+        conclusion = asserted(prose.conclusion)
+        if _AS_OPTION.search(conclusion):
+            yield conclusion
+        yield from self._unanimous(chosen)
         if set(self._words.values()) >= {"yes", "no"}:
             yield yes_or_no(prose.text) or ""
         if _NONE_FITS.search(prose.text) or cannot_tell(prose.closing):
-            yield from (prose.closing for _ in _AS_OPTION.findall(affirmed(prose.closing))[:1])
+            # Only a letter at the very end overrides that, as in "The closest is (B)".
+            yield prose.closing if _AS_OPTION.search(affirmed(prose.closing)) else ""
             return
-        yield asserted(prose.conclusion)
-        claims = [asserted(sentence) for sentence in prose.sentences]
-        by_letter = [claim for claim in claims if _AS_OPTION.search(claim)]
-        if only(letter for claim in by_letter for letter in self._named(claim)):
-            yield by_letter[0]
-        if cannot_tell(prose.text):
-            return
-        yield from self._singled_out(claims)
+        claims = [claim for sentence in prose.sentences if (claim := asserted(sentence))]
+        # "A is closer. So B is further off" concludes with the option that it does not choose.
+        preferred = self._named(claims[0]) if claims and _PREFERS.search(claims[0]) else set()
+        if len(preferred) != 1 or self._named(conclusion) == preferred:
+            yield conclusion
+        yield from self._unanimous([claim for claim in claims if _AS_OPTION.search(claim)])
+        if not cannot_tell(prose.text):
+            yield from self._singled_out(claims)
 
-    def _singled_out(self, claims: list[str]) -> list[str]:
+    def _singled_out(self, claims: Sequence[str]) -> Iterator[str]:
         """The sentence that chooses, in a reply that states no answer as such."""
-        naming = [(claim, named) for claim in claims if (named := self._named(claim))]
-        # An option that is a sentence, such as "A is closer", is chosen by saying it.
-        said = [
-            claim
-            for claim, _ in naming
-            if any(self._words[a].count(" ") > 1 for a in self._by_text(claim) - {"?"})
-        ]
-        if only(letter for claim in said for letter in self._named(claim)):
-            return said[:1]
-        ends = [claim for claim, _ in naming if claim in (claims[0], claims[-1])]
-        if only(letter for _, named in naming for letter in named):
-            return ends[:1]
-        # Among several, it is the one that is said to match, or that the reply opens by preferring.
-        matching = [(claim, named) for claim, named in naming if _MATCHES.search(claim)]
-        if matching:
-            return [claim for claim, _ in matching[:1] if only(a for _, named in matching for a in named)]
-        return claims[:1] if claims and _PREFERS.search(claims[0]) else []
+        if not (naming := [claim for claim in claims if self._named(claim)]):
+            return
+        if naming[0] == claims[0] or naming[-1] == claims[-1]:
+            yield from self._unanimous(naming)
+        # Among several, it is the one that is said to match, or is inferred, or is preferred at the outset.
+        if matching := [claim for claim in naming if _MATCHES.search(claim)]:
+            yield from self._unanimous(matching)
+        else:
+            inferred = _INFERS.split(claims[-1])[1:][-1:]
+            yield from self._unanimous([*inferred, *filter(_PREFERS.search, claims[:1])])
+
+    def _unanimous(self, passages: Sequence[str]) -> list[str]:
+        """The passages, if they name one option between them."""
+        return list(passages) if only(a for passage in passages for a in self._named(passage)) else []
+
+    def _is_bare(self, line: str) -> bool:
+        """Whether a line that opens with a letter holds no more than that option's text."""
+        head = _HEADS.match(line)
+        rest = _words(line[head.end() :]) if head else ""
+        return bool(head) and (not self._words or not rest or rest in self._words.values())
 
     def _named(self, passage: str) -> set[str]:
         """The options that a passage names: by letter, or else by their text, or else by a lone capital."""
@@ -119,20 +138,24 @@ class _Options:
             return {whole}
         if head := _HEADS.match(passage):
             letter, rest = (head[1] or head[2]).upper(), passage[head.end() :]
-            if denies(rest) and re.match(r" ?(?:is|was|seems|does)", rest):
-                return self._named(affirmed(passage)) if affirmed(passage) != passage else set()
+            if denies(rest) and re.match(r" ?(?:is|was|seems|does)", rest):  # "(A) is wrong, so (B)"
+                return {"".join(groups) for groups in _AS_OPTION.findall(affirmed(passage))}
             own_text = self._words.get(letter, "\0") in _words(rest)
             return {letter, *(() if own_text else _ANOTHER.findall(affirmed(rest)))}
         text = _OF_THE_OVERLAY.sub("", affirmed(passage))
         if lettered := {"".join(groups) for groups in _AS_OPTION.findall(text)} & self._letters:
-            return lettered | set(_ANOTHER.findall(text)) & self._letters
-        lone = set(_LONE.findall(text))
-        if re.match(
-            r"\W{0,3}[A-Z](?:,| or| and| because|/)|(?i:.{0,30}\b(?:it is|it's|be|say)) [A-Z]\W{0,2}$", text
-        ):
-            return lone
-        leading = {text.strip()} & self._letters
-        return self._by_text(text) | (lone & self._spelled) | leading
+            # In "the second image (B)", the words may be those of another option.
+            before = _words(text.rpartition("(")[0])
+            glossed = {a for a in self._by_text(text) if before.endswith(self._words.get(a, "\0"))}
+            return lettered | glossed | set(_ANOTHER.findall(text)) & self._letters
+        if _POINTS_AT_LETTER.match(text):
+            return set(_LONE.findall(text))
+        if text.strip() in self._letters:
+            return {text.strip()}
+        subjects = _COMPARED.sub("", text)
+        spelled = {a for a in _LONE.findall(subjects) if a in self._spelled and self._spelled[a] in subjects}
+        named = self._by_text(text)
+        return spelled | (named if len(named) < 2 else self._by_text(subjects) or named)
 
     def _exactly(self, text: str) -> str | None:
         """The option that is the whole of the text, by its letter or by its words."""

@@ -37,7 +37,7 @@ _UNIT = r"(?: ?(?:px|%))?"
 _SERIES = re.compile(rf"(?<![\w.$€£]){_NUMBER}{_UNIT}(?:(?:\s{{0,20}},\s{{0,20}}| ){_NUMBER}{_UNIT})++")
 _NAMED = re.compile(
     r"\b(x|y|left|top|right|bottom|width|height|w|h)(?:_?\d|_?min|_?max|[- ]coordinate)?"
-    rf"[\"']?(?: ?[=:]| is) ?[\"']?({_NUMBER})( ?%)?",
+    rf"[\"']?(?: ?[=:]| is) ?[\"']?([1-9],\d{{3}}(?!\d)|{_NUMBER})( ?%)?",
     re.I,
 )
 _AXES = {"left": "x", "right": "x", "top": "y", "bottom": "y", "width": "w", "height": "h"}
@@ -69,11 +69,7 @@ def find_positions(text: str, several_images: bool = False) -> list[Position]:
     """The positions in the text. Numbers that merely follow each other in a sentence are none."""
     if tagged := [position for tag in _POINT_TAG.findall(text) for position in _molmo(tag, several_images)]:
         return tagged
-    if not several_images and re.search(r"\d(?:, |; | ?px|\)| and )|[=:] ?\d", text):
-        # Where spaces divide the numbers, a comma without one groups thousands.
-        grouped = _THOUSANDS.sub(r"\1\2", text)
-        text = grouped if len(re.findall(_NUMBER, grouped)) > 1 and "),(" not in text else text
-    return list(_named(text)) or list(_series(text))
+    return list(_named(text)) or list(_series(text, several_images))
 
 
 def in_trained_notation(text: str) -> bool:
@@ -105,10 +101,11 @@ def _named(text: str) -> Iterator[Position]:
     found = list(_NAMED.finditer(text))
     values: dict[str, list[float]] = {"x": [], "y": [], "w": [], "h": []}
     for each in found:
-        values[_AXES.get(each[1].lower(), each[1].lower())].append(float(each[2]))
+        values[_AXES.get(each[1].lower(), each[1].lower())].append(float(each[2].replace(",", "")))
     xs, ys, widths, heights = values.values()
     scale: Coordinates | None = "percent" if found and all(each[3] for each in found) else None
-    if not xs or len(xs) != len(ys):
+    edges = any(each[1].lower() in _AXES for each in found)  # alone, "top" and "left" are ordinary words
+    if not xs or len(xs) != len(ys) or (edges and len(found) < 4 and not (widths or heights)):
         return
     if len(widths) == len(heights) == len(xs):
         for x, y, width, height in zip(xs, ys, widths, heights, strict=True):
@@ -119,14 +116,18 @@ def _named(text: str) -> Iterator[Position]:
         yield from (Position(point, "xy", scale) for point in zip(xs, ys, strict=True))
 
 
-def _series(text: str) -> Iterator[Position]:
+def _series(text: str, several_images: bool) -> Iterator[Position]:
     stated = _STATED_ORDER.search(text)
     order: Order | None = None if not stated else "xy" if stated[1] in "xX" else "yx"
     gemini, end = "box_2d" in text.replace("bbox_2d", ""), 0
     for run in _SERIES.finditer(text):
         before = text[max(0, run.start() - 40) : run.start()]
         if _INTRODUCED.search(before) or (end and re.fullmatch(r"[;\n ]{1,4}", text[end : run.start()][:5])):
-            numbers = tuple(float(number) for number in re.findall(_NUMBER, run[0]))
+            numbers = tuple(map(float, re.findall(_NUMBER, run[0])))
+            # Where a comma and a space divide the numbers, a comma alone groups thousands.
+            grouped = tuple(map(float, re.findall(_NUMBER, _THOUSANDS.sub(r"\1\2", run[0]))))
+            if len(grouped) == run[0].count(", ") + 1 > 1 and not several_images:
+                numbers = grouped
             scale: Coordinates | None = "thousand" if gemini else "percent" if "%" in run[0] else None
             yield Position(numbers, "yx" if gemini else order, scale, text[end : run.start()][:4] == "),(")
             end = run.end()

@@ -41,9 +41,11 @@ _NAMES = re.compile(
     r"|option|no\.|the|each|every|which|this|that|no|per)|#) ?$",
     re.I,
 )
-_QUALIFIES = re.compile(r"\b(?:in|on|at|from|to|of|for|by|with|between|into|after|before|since) $", re.I)
+_QUALIFIES = re.compile(r"\b(?:in|on|at|from|to|of|for|with|between|into|after|before|since) $", re.I)
 _BOUNDS = re.compile(
-    r"(?:\b(?:than|least|most|over|under|above|below|up to|minus|negative)|[<>≤≥±]=?) ?$", re.I
+    r"(?:\b(?:than|least|most|over|under|above|below|up to|minus|negative|(?:hundred|thousand)(?: and)?)"
+    r"|[<>≤≥±]=?) ?$",
+    re.I,
 )
 _OPERATOR_BEFORE = re.compile(r"(?:[+*/^_√\u00d7÷{]|[\w)]\s?-|\d[:,.]|\\[a-z]+|[√^]\(|[a-z]\() ?$")
 _OPERATOR_AFTER = re.compile(
@@ -60,7 +62,14 @@ _PLACE = re.compile(r"\(\d+(?:, ?\d+){1,2}\)|^\W{0,3}\d{1,2}[.)] (?=\D)", re.M)
 _COORDINATED = re.compile(
     r"(?:\b(?:or|and|plus|maybe|perhaps|possibly)|\d to|[a-z\d],) (?:\w+ly |maybe |perhaps |an?other )?$"
 )
-_ARITHMETIC = re.compile(r"[\d)] ?[-+*/\u00d7÷] ?\(?\d[^=\n]{0,60}[=≈]")
+_SUMS_UP = re.compile(
+    r"\b(?:total of|in total|altogether|making|remains?|remaining|(?:are|is|\d|\d \w+) left(?! of|-"
+    r"| [a-z]{4}))\b"
+)
+_EQUATIONS = re.compile(r"\n|(?:,|,? and|,? or) (?=\S{1,5} ?=)")
+_ARITHMETIC = re.compile(
+    rf"[\d)][^=\n\d]{{0,12}}(?:[+*/\u00d7÷]| - )[ ({_CURRENCY}]{{0,3}}\d[^=\n]{{0,60}}[=≈]"
+)
 _SQUARED_UNIT = re.compile(r"(?:m|in|ft|units?|/s) ?\^[{(]?$")
 
 
@@ -128,10 +137,14 @@ def _from_prose(text: str, marked: bool) -> float | None:
         if len(turns) == 1 or gives_up(turns[-1]) or is_conditional(turns[-1]):
             return None
         prose = Prose(turns[-1])
-    if concluded := _foremost(_claimed(prose.conclusion)):
-        return _single(concluded)
-    if _ARITHMETIC.search(prose.text) and (result := _foremost(_claimed(prose.closing))):
-        return _single(result)
+    closing = _foremost(_claimed(prose.closing))
+    sums = [part for sentence in prose.sentences for part in sentence.split(", ") if _SUMS_UP.search(part)]
+    for passage in (prose.conclusion, *(sums if len(sums) == 1 else ())):
+        if concluded := _foremost(_claimed(passage)):
+            # A total may be only a step of the working.
+            return None if _ARITHMETIC.search(prose.closing) and closing != concluded else _single(concluded)
+    if closing and _ARITHMETIC.search(prose.text):
+        return _single(closing)
     numerals = [numeral for sentence in prose.sentences for numeral in _claimed(sentence)]
     # Without a conclusion, two numbers are no answer even if they are equal: "2 here and 2 there".
     return _single(_foremost(numerals))
@@ -143,13 +156,13 @@ def _single(values: Sequence[float | None]) -> float | None:
 
 def _numerals(passage: str) -> Iterator[_Numeral]:
     """Of an equation, only what follows the last equals sign counts."""
-    for line in passage.splitlines():
+    for line in _EQUATIONS.split(passage):
         *worked, result = re.split(r"(?<![<>])[=≈]", line)
         text = f"= {result.strip()}" if worked else result
         role: _Role | None = None
         for found in _NUMERAL.finditer(text):
             before, end = text[max(0, found.start() - 50) : found.start()], found.end()
-            near = before[-12:]
+            near = before[-16:]
             if _NAMES.search(near) or _SQUARED_UNIT.search(near) or _NO_COUNT.match(text, end):
                 continue
             role = "pronoun" if _PRONOUN.match(text, found.start()) else _role(before, role)

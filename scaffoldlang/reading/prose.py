@@ -8,7 +8,8 @@ from scaffoldlang.reading.stance import cannot_tell, denies
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++(?![a-z])|(?<=[.!?][\"')])\s++(?![a-z])|\n\s*+|(?<=\u3002)")
 _CLAUSE_END = re.compile(
     r";\s|\n|(?<=[.!?])\s|,\s(?=not\b|it\b|which\b|as\b|and (?:not|it)\b)"
-    r"|\s(?=\(?(?:but|so|because|since|while|whereas|although|rather than|instead of)\b)|\s(?=\(not\b)"
+    r"|\s(?=\(?(?:but|so|because|since|while|whereas|although|rather than|instead of|and not)\b)"
+    r"|\s(?=\(not\b)"
 )
 _PREMISE = re.compile(r"^\W{0,4}(?:given|since|because|if|when|as|although|while|after)\b.{0,300}?,\s", re.I)
 _INSERTED = re.compile(r", which [^,]{1,200}, (?=is\b|[a-z]+s\b)")

@@ -22,7 +22,7 @@ _CANNOT_TELL = re.compile(
 _CANNOT_FIND = re.compile(
     rf"{_UNABLE}(?:find|found|locate|located|see|seen|identify|detect|spot|exist)\b"
     rf"|{_UNABLE}appear(?! to)|\b{_PICTURE} does ?n[o']t (?:contain|show|have|include)\b"
-    r"|(?:\bnot|n't) (?:\w+ly )?(?:visible|found|present|shown|there|here|(?:in|on) (?:the "
+    r"|(?:\bnot|n't) (?:\w+ly )?(?:visible|found|present|shown|marked|there|here|(?:in|on) (?:the "
     rf"|this )?{_PICTURE})\b"
     rf"|\bnot_found\b|\bno such\b|\bnowhere\b|\bthere are none\b"
     rf"|\b(?:there is|there are|there's|I see) no [^.\n]{{1,60}}? (?:in|on) (?:the|this) "

@@ -27,10 +27,8 @@ _REJECTS = re.compile(
     r"(?:\bnot|n't|\bnever|\binstead of|\brather than)(?: (?:be|choose|pick|select))?[\s*$(\\]{0,4}$", re.I
 )
 _OR = re.compile(r"\bor\b|^\W*/\W*$", re.I)
-_REVISES = re.compile(
-    r"\b(answer|final|finally|actually|so|therefore|thus|total|sum|but|wait|correct\w*|instead|again)\b|=|->",
-    re.I,
-)
+_SETTLES = re.compile(r"\b(answer|final|finally|actually|so|therefore|thus|wait|correct\w*)\b", re.I)
+_REVISES = re.compile(r"\b(total|sum|but|instead|again)\b|=|->", re.I)
 _COMMENTARY = frozenset(
     key_words(
         "analysis reason reasoning rationale thought thinking explanation description observation summary "
@@ -200,11 +198,18 @@ def _final(text: str, markers: Sequence[_Marker], action: bool) -> Statement:
         alone = not re.search(r"\w", lead + rest) and ("\n" in before or not index)
         if run and (is_conditional(lead) or (len(before) <= 80 and _OR.search(before))):
             either = True
-        elif _REVISES.search(before) or (alone and not was_alone) or (len(before) > 30 and not action):
+        elif (alone and not was_alone) or _replaces(before, lead, rest, action):
             run, either = [], False
         run.append(marker.content)
         was_alone = alone
     return Statement(text, tuple(run), either)
+
+
+def _replaces(before: str, lead: str, rest: str, action: bool) -> bool:
+    """Whether a marker replaces the earlier ones. `before` is all the text since the last of them."""
+    if action:
+        return bool(_SETTLES.search(lead)) and not re.search(r"\w", rest)
+    return len(before) > 30 or bool(_SETTLES.search(before) or _REVISES.search(before))
 
 
 def _is_denied(lead: str, rest: str) -> bool:
