@@ -18,7 +18,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "bmp": {},
 }
 MAX_SIDE = {"jpeg": 65500, "webp": 16383}
-_SAMPLED_ROWS = 48
+_SAMPLED_ROWS = 64
 
 
 def encode(image: Image.Image, image_format: str, **options: Any) -> bytes:
@@ -61,7 +61,7 @@ def is_screen(image: Image.Image) -> bool:
     here = pairs[:, 1, 1:]
     change = np.minimum(np.abs(here - pairs[:, 0, 1:]), np.abs(here - pairs[:, 1, :-1]))
     changed, strong, hard = (np.count_nonzero(change > least) / change.size for least in (0, 8, 32))
-    return bool(changed < 0.2 and changed - strong < 0.015 + 2 * hard)
+    return bool(changed < 0.2 and changed - strong < 0.015 + 3 * hard)
 
 
 def encode_screen(image: Image.Image) -> bytes:

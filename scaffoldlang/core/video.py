@@ -20,8 +20,8 @@ _VIDEOS = {
 }
 _ANIMATIONS = {"gif": rb"GIF8"}
 """These are pictures, unless a time is named."""
-_SLACK = 0.0005
-"""Times are written to the millisecond."""
+_SLACK = 0.0006
+"""Times are rounded to the millisecond."""
 
 _log = logging.getLogger(__name__)
 
@@ -52,39 +52,47 @@ def frame_at(file: IO[bytes], seconds: float | None, max_pixels: int) -> Image.I
 def spread(file: IO[bytes], count: int) -> list[str]:
     """The times of the frames at the middles of `count` equal stretches, or of all if there are no more."""
     with _stream(file) as stream:
-        packets = (packet for packet in stream.container.demux(stream) if packet.pts is not None)
-        stamps = sorted({packet.pts for packet in packets if not packet.is_discard})
+        every = (_stamp(stream, packet) for packet in stream.container.demux(stream) if not packet.is_discard)
+        stamps = sorted({stamp for stamp in every if stamp is not None})
         if not stamps:
             raise PictureError("the video has no frames")
-        if len(stamps) > count:
-            length = (stamps[-1] - stamps[0]) * len(stamps) / (len(stamps) - 1)
-            middles = (stamps[0] + length * (at + 0.5) / count for at in range(count))
-            stamps = [stamps[bisect_right(stamps, middle) - 1] for middle in middles]
-        return [f"{max(0, _seconds(stream, stamp)):.3f}".rstrip("0").rstrip(".") for stamp in stamps]
+        times = [float((stamp - stamps[0]) * stream.time_base) for stamp in stamps]
+    if len(times) > count:
+        length = times[-1] * len(times) / (len(times) - 1)
+        middles = (length * (at + 0.5) / count + _SLACK for at in range(count))
+        times = [times[bisect_right(times, middle) - 1] for middle in middles]
+    return [f"{time:.3f}".rstrip("0").rstrip(".") for time in times]
 
 
 def _shown(stream: Any, seconds: float) -> Any:
+    if (first := next(stream.container.decode(stream), None)) is None:
+        raise PictureError("the video has no frames")
+    if not seconds:
+        return first
+    origin, usual = _stamp(stream, first) or 0, 1 / (stream.guessed_rate or 25)
     # A seek goes by the order of decoding, so it may land just after the frame; then one goes further back.
-    for back in (0, 2, seconds):
-        start, shown = max(0, seconds - back), None
-        if seconds:
-            stream.container.seek((stream.start_time or 0) + int(start / stream.time_base), stream=stream)
+    for start in (seconds, max(0, seconds - 2), 0):
+        stream.container.seek(origin + int(start / stream.time_base) if start else 0, stream=stream)
+        shown, end = None, None
         for frame in stream.container.decode(stream):
-            if _seconds(stream, frame.pts or 0) > seconds + _SLACK:
-                if shown or not start:
-                    return shown or frame
+            stamp = _stamp(stream, frame)
+            begins = end if stamp is None else (stamp - origin) * stream.time_base
+            if begins is None or begins > seconds + _SLACK:
+                if shown:
+                    return shown
                 break
-            shown = frame
-        if shown:
-            lasts = shown.duration * stream.time_base or 1 / (stream.guessed_rate or 1)
-            if seconds > (end := _seconds(stream, shown.pts or 0) + lasts) + _SLACK:
-                raise PictureError(f"the video ends at {end:.6g} s")
+            shown, end = frame, begins + (frame.duration * stream.time_base or usual)
+        if end is not None:
+            if seconds > end + _SLACK:
+                raise PictureError(f"the video ends at {float(end):.6g} s")
             return shown
     raise PictureError("the video has no frame at that time")
 
 
-def _seconds(stream: Any, stamp: int) -> float:
-    return float((stamp - (stream.start_time or 0)) * stream.time_base)
+def _stamp(stream: Any, timed: Any) -> int | None:
+    """When a frame or a packet is shown, in the stream's ticks. AVI stores only when it is decoded."""
+    stamp: int | None = timed.dts if stream.container.format.name == "avi" else timed.pts
+    return stamp
 
 
 def _container(file: IO[bytes], known: dict[str, bytes]) -> str | None:
@@ -101,7 +109,7 @@ def _stream(file: IO[bytes]) -> Iterator[Any]:
     except ImportError:
         raise PictureError('a video needs the `video` extra: pip install ".[video]" in the project') from None
     try:
-        with av.open(file, "r", format=name, metadata_errors="replace") as container:
+        with av.open(file, "r", format=name) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise PictureError("the file holds no video that can be decoded")
             yield container.streams.video[0]
