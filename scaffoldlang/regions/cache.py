@@ -36,10 +36,8 @@ class RegionCache:
 
     def get(self, key: str, on_disk: bool) -> Entry | None:
         """None if there is no entry, or a damaged one, which the next regions replace."""
-        entry: Entry
         if (data := self._memory.get(key)) is not None:
-            entry = json.loads(data)
-            return entry
+            return list(json.loads(data))
         if not (on_disk and self._root):
             return None
         try:
@@ -63,8 +61,7 @@ class RegionCache:
                 if not self._warned:
                     _log.warning("regions are not being cached: %s", error)
                 self._warned = True
-        entry: Entry = json.loads(data)
-        return entry
+        return list(json.loads(data))
 
 
 def _path(root: Path, key: str) -> Path:

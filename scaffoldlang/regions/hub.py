@@ -18,7 +18,7 @@ from scaffoldlang.regions.provider import Provider
 
 Find = Callable[[Image.Image, int], Any]
 
-_NEEDED = ("torch", "torchvision", "transformers", "huggingface_hub", "psutil")
+_NEEDED = ("torch", "torchvision", "transformers", "huggingface_hub", "psutil", "scipy")
 _MAX_LOADED = 2
 _loaded: dict[tuple[str, str, str], Find] = {}
 """The last models that were loaded, so that a loop that names one in each call loads it once."""

@@ -58,7 +58,7 @@ class PointPrompter:
         height, width = (-(-4 * length // config.patch_size) for length in extent)
         for batch in prompts.to(self._dtype).split(_POINTS_AT_ONCE.get(model.device.type, 64)):
             tokens, seen = _transform(model.mask_decoder, batch, patches[None], places)
-            grid = seen.unflatten(1, (config.image_embedding_size, -1))
+            grid = torch.unflatten(seen, 1, (config.image_embedding_size, -1))
             logits = _paint(model.mask_decoder, tokens, grid[:, : -(-height // 4), : -(-width // 4)])
             quality = model.mask_decoder.iou_prediction_head(tokens[:, 0])[:, 1:]
             yield logits[..., :height, :width].flatten(0, 1).float(), quality.flatten().float()
@@ -120,7 +120,7 @@ def _read_tokens(attention: Any, queries: Tensor, keys: Tensor, values: Tensor) 
     keys = attention.k_proj(keys).unflatten(2, heads) * attention.scaling
     bias = (keys * attention.q_proj.bias.unflatten(0, heads)).sum(3, keepdim=True)
     keys = torch.einsum("bthd,hdc->bthc", keys, attention.q_proj.weight.unflatten(0, heads))
-    scores = (keys.flatten(1, 2) @ queries.mT).unflatten(1, keys.shape[1:3]).add_(bias)
+    scores = (keys.flatten(1, 2) @ queries.mT).view(*keys.shape[:3], -1).add_(bias)
     values = attention.v_proj(values).unflatten(2, heads)
     values = torch.einsum("bthd,chd->bthc", values, attention.out_proj.weight.unflatten(1, heads))
     read: Tensor = scores.softmax(1).flatten(1, 2).mT @ (values + attention.out_proj.bias / heads[0]).flatten(

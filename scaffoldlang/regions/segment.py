@@ -4,7 +4,7 @@ SAM offers three masks for each point of a grid, and is surest of small parts su
 ranked by their area as well as by their quality, which brings whole objects to the front.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 from types import MappingProxyType
 from typing import Any
@@ -15,17 +15,22 @@ from PIL import Image
 
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Size
-from scaffoldlang.marks.masks import Mask
+from scaffoldlang.marks.masks import Bools, Mask
 from scaffoldlang.regions.hub import Find, HubProvider
-from scaffoldlang.regions.overlap import distinct
+from scaffoldlang.regions.overlap import box_iou
 
 POINTS_PER_SIDE = 16
-MIN_QUALITY = 0.7
+MIN_QUALITY = 0.5
 """The IoU that the model predicts for a mask."""
-MIN_STABILITY = 0.6
+MIN_STABILITY = 0.5
 """A mask's area where its logits are over 1, as a share of that where they are over -1."""
-AREA_POWER = 0.4
+SMALL_AREA, MIN_SMALL_STABILITY = 0.015, 0.85
+"""A large mask that is unstable is often a whole object. A small one is only a ragged patch."""
+AREA_POWER = 0.7
 MAX_IOU = 0.6
+"""A mask is left out if it, or its box, overlaps a better one by more."""
+SPECK = 0.05
+"""A part or a hole is removed if it is smaller than this share of the mask's largest part."""
 AREAS = (0.0005, 0.95)
 """The least and the largest share of the picture that a mask may cover."""
 _MAX_WORKING_SIDE = 1024
@@ -41,8 +46,10 @@ class Segmenter(HubProvider):
             "points_per_side": POINTS_PER_SIDE,
             "min_quality": MIN_QUALITY,
             "min_stability": MIN_STABILITY,
+            "small": [SMALL_AREA, MIN_SMALL_STABILITY],
             "area_power": AREA_POWER,
             "max_iou": MAX_IOU,
+            "speck": SPECK,
             "areas": list(AREAS),
         }
     )
@@ -62,13 +69,15 @@ class Segmenter(HubProvider):
             return partial(
                 _by_pipeline, self.pipeline("mask-generation", transformers.AutoModelForMaskGeneration)
             )
+        if any(name.endswith("ForObjectDetection") for name in config.architectures or ()):
+            raise InputError(f"`{self.name}` is an object detector; write `detect:{self.name}`")
         for kind in ("Universal", "Instance", "Semantic"):
             if type(config) in getattr(transformers, f"MODEL_FOR_{kind.upper()}_SEGMENTATION_MAPPING"):
                 auto_class = getattr(transformers, f"AutoModelFor{kind}Segmentation")
                 return partial(_by_class, self.pipeline("image-segmentation", auto_class))
         raise InputError(
             f"`{self.name}` is a {config.model_type} model, not a segmenter; "
-            "try segment:facebook/sam-vit-base, or `detect:` for a detector"
+            "try segment:facebook/sam-vit-base"
         )
 
 
@@ -77,14 +86,13 @@ def _by_points(prompter: Any, image: Image.Image, limit: int) -> list[dict[str, 
     candidates, qualities = list[Floats](), list[float]()
     for logits, predicted in prompter.masks(patches, extent, POINTS_PER_SIDE):
         for mask, quality in zip(logits.cpu().numpy(), predicted.tolist(), strict=True):
-            stability = np.count_nonzero(mask > 1) / max(1, np.count_nonzero(mask > -1))
-            if quality > MIN_QUALITY and stability > MIN_STABILITY:
+            stability = np.count_nonzero(mask > 1) / (np.count_nonzero(mask > -1) or 1)
+            small = np.count_nonzero(mask > 0) < SMALL_AREA * mask.size
+            if quality > MIN_QUALITY and stability > (MIN_SMALL_STABILITY if small else MIN_STABILITY):
                 candidates.append(mask)
                 qualities.append(quality * stability)
     window = extent[1] / 4, extent[0] / 4
-    return [
-        {"mask": _enlarged(candidates[at], window, image.size)} for at in _best(candidates, qualities, limit)
-    ]
+    return [{"mask": _enlarged(logits, window, image.size)} for logits in _best(candidates, qualities, limit)]
 
 
 def _by_pipeline(pipeline: Any, image: Image.Image, limit: int) -> list[dict[str, Any]]:
@@ -95,9 +103,8 @@ def _by_pipeline(pipeline: Any, image: Image.Image, limit: int) -> list[dict[str
         pred_iou_thresh=MIN_QUALITY,
         stability_score_thresh=MIN_STABILITY,
     )
-    masks = [np.asarray(mask) for mask in found["masks"]]
-    best = _best(masks, found["scores"].tolist(), limit)
-    return [{"mask": _enlarged(masks[at] - np.float32(0.5), small.size, image.size)} for at in best]
+    best = _best([np.asarray(mask) for mask in found["masks"]], found["scores"].tolist(), limit)
+    return [{"mask": _enlarged(logits, small.size, image.size)} for logits in best]
 
 
 def _by_class(pipeline: Any, image: Image.Image, limit: int) -> list[dict[str, Any]]:
@@ -107,24 +114,49 @@ def _by_class(pipeline: Any, image: Image.Image, limit: int) -> list[dict[str, A
         (at for at, mask in enumerate(masks) if mask.mean() >= AREAS[0]), key=lambda at: -masks[at].sum()
     )
     return [
-        {"mask": _enlarged(masks[at] - np.float32(0.5), small.size, image.size), "text": found[at]["label"]}
+        {"mask": _enlarged(_cleaned(masks[at]), small.size, image.size), "text": found[at]["label"]}
         for at in largest[:limit]
     ]
 
 
-def _best(candidates: Iterable[NDArray[Any]], qualities: Iterable[float], limit: int) -> list[int]:
-    """Which masks to keep, best first. A mask is where its candidate is positive."""
-    fit, boxes, worth = [], [], []
-    for at, (candidate, quality) in enumerate(zip(candidates, qualities, strict=True)):
-        mask = candidate > 0
-        if AREAS[0] < (area := np.count_nonzero(mask) / mask.size) < AREAS[1]:
-            fit.append(at)
-            boxes.append(_bounds(mask))
-            worth.append(quality * area**AREA_POWER)
-    return [fit[at] for at in distinct(boxes, worth, MAX_IOU, limit)]
+def _best(candidates: Sequence[NDArray[Any]], qualities: Sequence[float], limit: int) -> list[Floats]:
+    """The logits of the masks to keep, best first. A mask is where its candidate is positive."""
+    areas = np.array([np.count_nonzero(each > 0) / each.size for each in candidates])
+    kept, masks, boxes = list[Floats](), list[Bools](), list[tuple[int, int, int, int]]()
+    for at in np.argsort(-np.array(qualities) * areas**AREA_POWER, kind="stable"):
+        if len(kept) == limit:
+            break
+        mask = candidates[at] > 0
+        if not AREAS[0] < areas[at] < AREAS[1] or any(_iou(mask, other) > MAX_IOU for other in masks):
+            continue
+        logits = _cleaned(candidates[at])
+        box = _bounds(mask := logits > 0)
+        if box_iou(box, boxes).max(initial=0) <= MAX_IOU:
+            kept.append(logits)
+            masks.append(mask)
+            boxes.append(box)
+    return kept
 
 
-def _bounds(mask: NDArray[np.bool_]) -> tuple[int, int, int, int]:
+def _iou(first: Bools, second: Bools) -> float:
+    return float(np.count_nonzero(first & second) / np.count_nonzero(first | second))
+
+
+def _cleaned(candidate: NDArray[Any]) -> Floats:
+    """The logits of a mask without its specks, which would stretch its box and litter its outline."""
+    from scipy import ndimage  # type: ignore[import-untyped, unused-ignore]
+
+    logits: Floats = candidate - np.float32(0.5) if candidate.dtype == bool else candidate.copy()
+    parts = ndimage.label(logits > 0)[0]
+    sizes = np.bincount(parts.ravel())
+    least = SPECK * sizes[1:].max()
+    logits[(parts > 0) & (sizes < least)[parts]] *= -1
+    gaps = ndimage.label(logits <= 0)[0]
+    logits[(gaps > 0) & (np.bincount(gaps.ravel()) < least)[gaps]] = 1
+    return logits
+
+
+def _bounds(mask: Bools) -> tuple[int, int, int, int]:
     columns, rows = np.flatnonzero(mask.any(0)), np.flatnonzero(mask.any(1))
     return columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
 
