@@ -175,9 +175,9 @@ class MarkingTools:
 
 
 def _content(out: Compiled, facts: dict[str, Any]) -> Content:
-    """The pictures as they are sent to any model, the prompt, and then the sizes and `facts` as JSON."""
+    """The pictures as they are sent to any model, the prompt, and then JSON about the frame."""
     frame = out.scene.frames[0]
-    facts = {"source_size": frame.source.size, "size": frame.size} | facts
+    facts = {key: value for key, value in frame.to_json().items() if key != "anchors"} | facts
     texts = filter(None, [out.prompt, json.dumps(facts, ensure_ascii=False)])
     pictures = [picture for message in out.request for picture in message.pictures]
     files = (Image(data=each.encoded("auto"), format=each.wire_format("auto")) for each in pictures)

@@ -261,6 +261,12 @@ def test_by_default_it_reads_the_current_folder_and_it_writes_nothing(top, tmp_p
     assert sorted(top.rglob("*")) == before and not list(tmp_path.iterdir())
 
 
+def test_it_says_which_regions_are_left_out(call):
+    marks = [*BOXES, {"box": [900, 0, 950, 20], "id": "off"}]
+    [left_out] = facts(call("mark", image="coffee.jpg", spec="set_of_mark", marks=marks))["left_out"]
+    assert left_out["id"] == "off"
+
+
 def test_a_page_of_a_document_can_be_marked(call):
     assert facts(call("mark", image="two.pdf#page=2&dpi=72", spec="dots { rows: 2 }"))["source_size"] == [
         200,
