@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 import zlib
 from typing import IO, Any
 
@@ -65,10 +66,20 @@ def is_screen(image: Image.Image) -> bool:
 
 
 def encode_screen(image: Image.Image) -> bytes:
-    """A PNG file of a screen. Without a filter, deflate finds the letters that repeat."""
+    """A PNG file of an RGB screen. Without a filter, deflate finds the letters that repeat.
+
+    libdeflate takes half the time of libpng's zlib for the same size, so the chunks are put together here.
+    """
     import imagecodecs
 
-    return bytes(imagecodecs.png_encode(np.asarray(image), level=4, filter=imagecodecs.PNG.FILTER.NONE))
+    # Each row begins with its filter, 0; Pillow can put that byte only at a row's end.
+    rows = b"\0" + memoryview(image.tobytes("raw", "RGB", 3 * image.width + 1))[:-1]
+    header = struct.pack(">IIBBBBB", *image.size, 8, 2, 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + bytes(imagecodecs.deflate_encode(rows, 4)), b"IEND"
+    framed = (
+        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks
+    )
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
 
 
 def _buffer() -> IO[bytes]:

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from pydantic import TypeAdapter
 
 import scaffoldlang as sl
-from scaffoldlang.core.codec import encode
+from scaffoldlang.core.codec import encode, encode_screen
 from scaffoldlang.core.message import Message, to_openai
 from scaffoldlang.core.picture import Picture, read_picture
 from scaffoldlang.core.sdks import messages_for
@@ -175,3 +175,11 @@ def test_auto_takes_the_smaller_format_and_keeps_a_screen_exact(image, expected)
 def test_auto_can_send_any_size(size):
     picture = Picture(PHOTO.image.resize(size))
     assert Image.open(io.BytesIO(picture.encoded("auto"))).size == size
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 7), (7, 1), (333, 5), (30_000, 3)])
+def test_a_screens_png_is_sound(size):
+    import imagecodecs
+
+    pixels = np.random.default_rng(0).integers(0, 256, (size[1], size[0], 3), np.uint8)
+    assert np.array_equal(imagecodecs.png_decode(encode_screen(Image.fromarray(pixels))), pixels)
