@@ -7,6 +7,7 @@ _SHARED = """
 const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
 const corners = rect => [rect.left, rect.top, rect.right, rect.bottom];
 const clip = (a, b) => a.map((value, i) => (i < 2 ? Math.max : Math.min)(value, b[i]));
+const area = box => (box[2] - box[0]) * (box[3] - box[1]);
 const holds = (box, [x, y]) => box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3];
 const isShown = element => element.checkVisibility({opacityProperty: true, visibilityProperty: true});
 
@@ -124,7 +125,7 @@ function boxesOf(element) {
     for (const child of element.children)
       if (!["absolute", "fixed"].includes(getComputedStyle(child).position))
         rects.push(...child.getClientRects());
-  const inView = rect => rect.bottom > 0 && rect.top < innerHeight, area = b => (b[2] - b[0]) * (b[3] - b[1]);
+  const inView = rect => rect.bottom > 0 && rect.top < innerHeight;
   return rects.filter(inView).map(rect => clip(corners(rect), windowOf(element)))
     .filter(box => box[2] - box[0] >= 2 && box[3] - box[1] >= 2).sort((a, b) => area(b) - area(a));
 }
@@ -146,9 +147,13 @@ function pointsOn(element, boxes) {
 
 const found = new Map();
 for (const [element, role] of roles) {
-  const boxes = boxesOf(element), points = boxes.length && isUsable(element) ? pointsOn(element, boxes) : [];
-  if (!points.length) continue;
-  const box = [0, 1, 2, 3].map(i => (i < 2 ? Math.min : Math.max)(...boxes.map(each => each[i])));
+  const boxes = boxesOf(element), hits = boxes.length && isUsable(element) ? pointsOn(element, boxes) : [];
+  if (!hits.length) continue;
+  // A box round the end of one line and the start of the next would hold mostly other words.
+  const whole = [0, 1, 2, 3].map(i => (i < 2 ? Math.min : Math.max)(...boxes.map(each => each[i])));
+  const filled = boxes.reduce((sum, each) => sum + area(each), 0) > area(whole) / 2;
+  const box = filled ? whole : boxes.find(each => holds(each, hits[0]));
+  const points = hits.filter(point => holds(box, point));
   const id = (element.localName === "label" ? element.control ?? element : element).getAttribute("id");
   found.set(element, {box, points, role, text: textOf(element), id});
 }

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import scaffoldlang as sl
+from scaffoldlang.core.geometry import Box
 from scaffoldlang.regions.page import page_regions
 from tests.authoring.watching import _FLAGS, CHROMIUM
 
@@ -122,6 +123,14 @@ def test_what_cannot_be_seen_or_used_is_left_out(visit):
         {frame("<button>n</button>", "display:none")} {frame("<button>o</button>", "opacity:0")}
         <iframe loading=lazy src="http://lazy.test/" style="position:absolute; top:90000px"></iframe>""")
     assert [each.get("id") for each in page_regions(page)] == ["kept"]
+
+
+def test_the_box_of_a_wrapped_link_holds_no_other_link(visit):
+    page = visit(
+        '<p style="width:20ch; font:16px monospace"><a href=#>aaaaaaaaaaaaaaa</a> <a href=#>bbb ccc</a>'
+    )
+    first, wrapped = (Box(*each["box"]) for each in page_regions(page))
+    assert not first.overlaps(wrapped)
 
 
 def test_a_modal_dialog_leaves_only_its_own(visit):
