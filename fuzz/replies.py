@@ -131,9 +131,9 @@ def _generate(rng: Random) -> tuple[tuple[str, int, str], str]:
 @lru_cache(maxsize=4096)
 def _compiled(spec: str, frames: int, model: str) -> sl.Compiled:
     choices = ["red", "light red", "7"] if frames == 1 else None
-    profile = known_profile(model)
+    marks, profile = MARKS if spec.startswith("marks") else None, known_profile(model)
     return sl.parse(spec).compile(
-        [PICTURE] * frames, "Why?", marks=MARKS, choices=choices, profile=profile, follow_up=frames == 2
+        [PICTURE] * frames, "Why?", marks=marks, choices=choices, profile=profile, follow_up=frames == 2
     )
 
 

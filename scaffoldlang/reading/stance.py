@@ -1,6 +1,7 @@
 """Words by which a reply denies something, or gives no answer."""
 
 import re
+from functools import lru_cache
 
 NOT_FOUND = "not found"
 """What a prompt offers as the answer where the target is not there."""
@@ -49,11 +50,14 @@ def unquoted(text: str) -> str:
     return _QUOTED.sub('""', text)
 
 
+# Several stages ask this of the same reply.
+@lru_cache(maxsize=4)
 def cannot_tell(text: str) -> bool:
     """Whether the text says that the question cannot be answered."""
     return bool(_CANNOT_TELL.search(unquoted(text)))
 
 
+@lru_cache(maxsize=4)
 def cannot_find(text: str) -> bool:
     """Whether the text says that something is not to be seen in the picture."""
     return bool(_CANNOT_FIND.search(_CANNOT_TELL.sub("", unquoted(text))))

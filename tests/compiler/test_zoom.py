@@ -14,6 +14,12 @@ def talk(out, *replies):
     return out
 
 
+def test_a_mark_that_is_wider_than_the_crop_comes_back_whole():
+    spec = sl.parse("marks {}, answer { type: box }, zoom { radius: 0 }")
+    first = spec.compile(flat(1600, 800), marks=[{"box": [0, 0, 1600, 400]}, {"box": [700, 100, 900, 300]}])
+    assert talk(first, "[[2]]", "[[1]]").result.answer == [0, 0, 1600, 400]
+
+
 def test_a_cell_of_a_cell():
     spec = sl.parse("grid {}, answer { type: point }, zoom { radius: 0, show: regrid }")
     out = talk(spec.compile(flat(1600, 1200)), "B2", "C3")
