@@ -88,6 +88,24 @@ def _shop(rng: random.Random) -> str:
     return _header(rng) + cards
 
 
+def _news(rng: random.Random) -> str:
+    stories = "".join(
+        f"<li><a>{_words(rng, rng.randint(4, 9))}</a> <small>(<a>{rng.choice(_WORDS)}.org</a>)</small><br>"
+        f"<small>{rng.randint(2, 400)} points by <a>{rng.choice(_WORDS)}</a> <a>2 hours ago</a> | <a>hide</a> | "
+        f"<a>{rng.randint(2, 99)} comments</a></small>"
+        for _ in range(20)
+    )
+    return f"<style>li {{ margin: 5px }}</style><ol>{stories}</ol>"
+
+
+def _sheet(rng: random.Random) -> str:
+    cell = "<td role=gridcell style='border: 1px solid var(--line); padding: 3px; text-align: right'>"
+    rows = ("".join(f"{cell}{rng.randint(1, 9999)}" for _ in range(10)) for _ in range(16))
+    days = "".join(f"<button style='width: 32px; padding: 5px 0'>{day}</button>" for day in range(1, 32))
+    table = "".join(f"<tr>{row}" for row in rows)
+    return f'{_header(rng)}<div class=row><table>{table}</table><div style="width: 224px; margin: 9px">{days}'
+
+
 _PAGES = {
     "mail": (_mail, "light", (1000, 560), 1),
     "mail_dark": (_mail, "dark", (1440, 900), 1),
@@ -95,6 +113,9 @@ _PAGES = {
     "toolbars": (_toolbars, "light", (1280, 720), 1),
     "toolbars_dark_2x": (_toolbars, "dark", (1280, 720), 2),
     "article": (_article, "light", (1280, 720), 1),
+    "news": (_news, "light", (1280, 720), 1),
+    "sheet": (_sheet, "light", (1280, 720), 1),
+    "sheet_1080p": (_sheet, "dark", (1920, 1080), 1),
     "shop": (_shop, "light", (1280, 720), 1),
     "shop_phone_3x": (_shop, "dark", (390, 844), 3),
 }

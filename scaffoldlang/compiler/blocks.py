@@ -100,9 +100,8 @@ class Zoom(Block):
     )
 
 
-OWN_BLOCKS: dict[str, type[Block]] = {
-    block.kind: block for block in (Canvas, *OWN_KINDS, Prompt, Answer, Zoom)
-}
+_OWN: tuple[type[Block], ...] = (Canvas, *OWN_KINDS, Prompt, Answer, Zoom)
+OWN_BLOCKS = {block.kind: block for block in _OWN}
 BLOCKS: Mapping[str, type[Block]] = ChainMap(OWN_BLOCKS, KINDS)  # type: ignore[arg-type]
 """Other packages' marks are looked for only when a name is not one of ours."""
 

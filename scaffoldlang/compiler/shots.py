@@ -14,6 +14,8 @@ from scaffoldlang.marks.regions import Region, as_rows
 
 _CLEARANCE = 2
 """How many pixels a region's point keeps from the smaller regions, where it can."""
+_MAX_SHAPES = 48
+"""How many polygons and masks a point is kept off, those at its first place before the others."""
 
 
 def whole_shots(
@@ -22,7 +24,7 @@ def whole_shots(
     numbered = list(enumerate(_on_pictures(regions or (), pictures), 1))
     if _are_shares([region for _, region in numbered]):
         raise InputError(
-            'the marks run from 0 to 1, like shares of the image; give them in pixels, or as `relative`'
+            "the marks run from 0 to 1, like shares of the image; give them in pixels, or as `relative`"
         )
     shots = []
     for index, picture in enumerate(pictures):
@@ -76,7 +78,11 @@ def _with_clear_points(regions: Sequence[Region], picture: Box) -> tuple[Region,
         if not region.shows_in(picture) or (region.own_point and picture.holds(region.own_point)):
             continue
         meets = smaller[at] & (x0 < x1[at]) & (x0[at] < x1) & (y0 < y1[at]) & (y0[at] < y1)
-        others = [regions[other] for other in sorted(np.flatnonzero(meets).tolist(), key=lambda o: -areas[o])]
+        ranked = sorted(
+            np.flatnonzero(meets).tolist(), key=lambda other: (not near[at, other], -areas[other])
+        )
+        others = [regions[other] for other in ranked if not regions[other].is_shaped]
+        others += [regions[other] for other in ranked if regions[other].is_shaped][:_MAX_SHAPES]
         point = region.deepest_in(picture, others) or region.deepest_in(picture)
         aimed[at] = replace(region, own_point=point or picture.nearest(points[at]))
     return tuple(aimed)

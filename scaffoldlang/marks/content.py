@@ -8,24 +8,35 @@ from PIL import Image
 
 from scaffoldlang.core.geometry import Size
 
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.intp]
+
 EDGE = 40
 """A pixel is content if its grey differs by more than this from its left or upper neighbour's."""
 _FAINT_EDGE = 10
-"""Pale grey text has steps no larger than this, and is worth keeping too."""
-_BORDER = 2
+"""Pale grey text has steps little larger than this, and is worth keeping too."""
 _FULL = 3
 """The weight of an edge. A faint one weighs 1."""
+_BORDER = 2
+_STRIP = 8
+"""The widest window, after reduction. A label is measured as several windows side by side."""
+_BAND = 100_000
+"""Pixels are worked on in bands of this many. These stay in the cache and need no fresh memory."""
 
 
-def grey_steps(image: Image.Image) -> NDArray[np.uint8]:
+def _bands(size: int) -> list[slice]:
+    return [slice(start, min(size, start + _BAND)) for start in range(0, size, _BAND)]
+
+
+def grey_steps(image: Image.Image) -> Bytes:
     """For each pixel, the larger of the steps in grey from its left and its upper neighbour."""
-    grey = np.asarray(image.convert("L"))
-    flat, width = grey.ravel(), grey.shape[1]
+    grey = np.asarray(image if image.mode == "L" else image.convert("L"))
+    flat, width = grey.ravel(), image.width
     steps = np.zeros_like(flat)
     for shift in (1, width):
-        step = np.maximum(flat[shift:], flat[:-shift])
-        step -= np.minimum(flat[shift:], flat[:-shift])
-        np.maximum(steps[shift:], step, out=steps[shift:])
+        for band in _bands(len(flat) - shift):
+            here, before, into = flat[shift:][band], flat[band], steps[shift:][band]
+            np.maximum(into, np.maximum(here, before) - np.minimum(here, before), out=into)
         if shift == 1:
             steps[::width] = 0  # the pixel before a row's first is at the far end of the picture
     return steps.reshape(grey.shape)
@@ -40,44 +51,43 @@ def clear_borders(pixels: NDArray[Any], boxes: NDArray[np.floating], reach: floa
 
 
 class ContentMap:
-    """The weight of the edges under a window of one size, at every place on a picture.
+    """The weight of the edges under a label, at every place on a picture.
 
-    The picture is first reduced by `step`, so that a window is a few dozen pixels whatever the labels' size.
+    The picture is first reduced by `step`, which must leave a label at most 20 px high: sums are bytes.
     """
 
     def __init__(
-        self,
-        image: Image.Image,
-        window: Size,
-        step: int,
-        boxes: NDArray[np.floating],
-        marked: NDArray[np.bool_],
+        self, image: Image.Image, smallest: Size, step: int, boxes: NDArray[np.floating], owners: NDArray[Any]
     ) -> None:
-        """The borders of `boxes` count for nothing, being outlined anyway. `marked` pixels count double."""
-        steps = grey_steps(image.reduce(step) if step > 1 else image)
+        """The borders of `boxes` count for nothing, being outlined anyway. Where `owners` is set, edges count
+        double, since a control's own caption matters more than what lies round it.
+        """
+        grey = image.convert("L")
+        steps = grey_steps(grey.reduce(step) if step > 1 else grey)
         clear_borders(steps, boxes / step, _BORDER / step)
-        self._step, self._window = step, window
-        self._stride = steps.shape[1]
-        weights = (steps.ravel() > EDGE // step).view(np.uint8)
-        weights *= _FULL - 1
-        weights += (steps.ravel() > _FAINT_EDGE // min(step, 2)).view(np.uint8)
-        weights += weights * marked.ravel().view(np.uint8)
-        width, height = (max(1, side // step) for side in window)
-        # A window that runs off the end of a row is never asked for, so the rows can be summed as one.
-        self._sums = _moving_sum(_moving_sum(weights, height, self._stride).astype(np.uint16), width, 1)
+        width, height = min(_STRIP, max(1, smallest[0] // step)), max(1, smallest[1] // step)
+        self._step, self._stride, self._window = step, steps.shape[1], min(smallest[0], width * step)
         self._full = _FULL * width * height
+        # A window that runs off the end of a row is never asked for, so the rows can be summed as one.
+        self._sums = sums = steps.ravel()
+        for band in _bands(len(sums)):
+            weights = (sums[band] > EDGE // step).view(np.uint8) * np.uint8(_FULL - 1)
+            weights += (sums[band] > _FAINT_EDGE // min(step, 2)).view(np.uint8)
+            np.add(weights, weights * (owners.ravel()[band] > 0).view(np.uint8), out=sums[band])
+        for band in _bands(len(sums)):
+            reach = sums[band.start : band.stop + (height - 1) * self._stride + width - 1]
+            if len(reach) >= (height - 1) * self._stride + width and reach.any():
+                columns = np.minimum(_moving_sum(reach, height, self._stride), np.uint8(255 // _STRIP))
+                windows = _moving_sum(columns, width, 1)
+                sums[band.start : band.start + len(windows)] = windows
 
-    def share(
-        self, xs: NDArray[np.intp], ys: NDArray[np.intp], widths: NDArray[np.intp]
-    ) -> NDArray[np.float32]:
-        """The share of each label that is content, in the shape (labels, ys, xs).
+    def share(self, xs: Ints, ys: Ints, widths: Ints) -> NDArray[np.float32]:
+        """About what share of each label is content, in the shape (labels, ys, xs).
 
-        A label is as high as the window and at least as wide. `xs` and `ys` have a row for each label, with
-        the places of its top left corner.
+        `xs` and `ys` have a row for each label, with the places of its top left corner.
         """
         rows = (ys // self._step * self._stride)[:, :, None]
-        spare = (widths - self._window[0])[:, None]
-        windows = -(-int(widths.max()) // self._window[0])
+        spare, windows = (widths - self._window)[:, None], -(-int(widths.max()) // self._window)
         total = np.zeros((len(xs), ys.shape[1], xs.shape[1]), np.float32)
         for window in range(windows):
             cols = (xs + spare * window // max(1, windows - 1)) // self._step
@@ -85,7 +95,7 @@ class ContentMap:
         return total / np.float32(windows * self._full)
 
 
-def _moving_sum(values: NDArray[np.integer], count: int, stride: int) -> NDArray[np.integer]:
+def _moving_sum(values: Bytes, count: int, stride: int) -> Bytes:
     """The sums of `count` values that lie `stride` apart, in log(count) passes.
 
     This is several times quicker than a summed-area table, whose running sums cannot be vectorised.

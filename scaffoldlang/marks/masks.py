@@ -14,6 +14,7 @@ from scaffoldlang.core.picture import MAX_PIXELS
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Ring = tuple[Point, ...]
+MAX_RUNS = 500_000
 _MAX_DIGITS = 7
 """How many characters, of five bits each, one run of a compressed mask may take."""
 
@@ -133,6 +134,8 @@ class Mask:
 
 def _compress(runs: Ints) -> str:
     """Each run is stored as its difference from the one before last, five bits to a character."""
+    if len(runs) > MAX_RUNS:
+        raise ValueError
     values = runs.copy()
     values[3:] -= runs[1:-2]
     shifted = values[:, None] >> 5 * np.arange(_MAX_DIGITS)

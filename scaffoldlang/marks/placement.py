@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from scaffoldlang.core.geometry import Box, Size
 from scaffoldlang.core.lazy import lazy
-from scaffoldlang.marks.content import ContentMap
+from scaffoldlang.marks.content import ContentMap, Ints
 from scaffoldlang.marks.ink import Backdrop
 from scaffoldlang.marks.labels import Site
 from scaffoldlang.marks.regions import Region, as_rows
 from scaffoldlang.marks.surface import Surface
 
-Ints = NDArray[np.intp]
 Costs = NDArray[np.float32]
 
 # Costs are in units of a label that lies wholly on content; a line of text is about 0.4.
@@ -82,7 +81,7 @@ class Placer:
         self, surface: Surface, backdrop: Backdrop, requests: Sequence[Request], height: int
     ) -> None:
         self._surface, self._backdrop, self._requests, self._height = surface, backdrop, requests, height
-        self._step = max(1, height // 9 if height > 17 else 1)
+        self._step = 1 if height < 18 else height // 9
         self._widths = np.array([request.width for request in requests])
         self._regions = as_rows([request.site.region for request in requests])
         self._targets = as_rows([request.target for request in requests]).round().astype(np.intp)
@@ -146,6 +145,12 @@ class Placer:
         for at in order:
             paid[at], box = best_free(at, _ASTRAY) or self._further_off(at)
             self._take(at, box)
+        for at, strays in self._astray(order, xs, ys):
+            costs[at] += _ASTRAY * strays
+            cheapest[at], least[at] = int(costs[at].argmin()), float(costs[at].min())
+            own = self._release(at)
+            paid[at], box = best_free(at, _ASTRAY) or (paid[at], own)
+            self._take(at, box)
         for at in [at for at in order if paid[at] > least[at] + _POOR][:_MAX_DISPLACED]:
             displace(at)
 
@@ -187,7 +192,8 @@ class Placer:
         def strays(dx: Ints | int, dy: int) -> NDArray[np.uint8]:
             cols = (xs + dx).clip(0, last_x) // self._step
             rows = (ys + dy).clip(0, last_y) // self._step * stride
-            return foreign.take(own + owners.take(rows[:, :, None] + cols[:, None, :]))
+            found: NDArray[np.uint8] = foreign.take(own + owners.take(rows[:, :, None] + cols[:, None, :]))
+            return found
 
         astray = strays(widths // 2 - 1, height // 2 - 1) | strays(widths // 2 + 1, height // 2 + 1)
         costs += np.float32(_ASTRAY) * astray
@@ -201,7 +207,7 @@ class Placer:
     def _content(self) -> ContentMap:
         boxes = self._regions[[not request.region.is_shaped for request in self._requests]]
         window = int(self._widths.min()), self._height
-        return ContentMap(self._backdrop.image, window, self._step, boxes, self._owners > 0)
+        return ContentMap(self._backdrop.image, window, self._step, boxes, self._owners)
 
     @lazy
     def _owners(self) -> NDArray[np.int16]:
@@ -231,6 +237,26 @@ class Placer:
         foreign = np.zeros((len(x0), len(x0) + 1), np.uint8)
         foreign[:, 1:] = ~around
         return foreign
+
+    def _astray(
+        self, which: list[int], xs: list[list[int]], ys: list[list[int]]
+    ) -> Iterator[tuple[int, NDArray[np.bool_]]]:
+        """The labels that stand in another box after all, each with which of its candidates do.
+
+        `_owners` knows only the smallest region at each pixel, so it misses a larger one that overlaps there.
+        """
+        x0, y0, x1, y1 = self._regions.T.astype(np.float32)
+        x, y = np.array([self._boxes[at].center for at in which], np.float32).T[..., None]
+        boxes = np.array([not request.region.is_shaped for request in self._requests])
+        inside = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)
+        foreign = self._foreign[which, 1:].view(bool) & boxes
+        for row in np.flatnonzero(
+            (inside & foreign).any(axis=1) & ~inside[range(len(which)), which]
+        ).tolist():
+            at = which[row]
+            x, y = np.add(xs[at], self._widths[at] / 2)[:, None], np.add(ys[at], self._height / 2)[:, None]
+            across, down = (x0 <= x) & (x <= x1), (y0 <= y) & (y <= y1)
+            yield at, (((down & foreign[row]) @ across.T) & ~np.outer(down[:, at], across[:, at])).ravel()
 
     def _touches(self, at: int, xs: Ints, ys: Ints) -> NDArray[np.bool_]:
         """Which candidates have a corner, the middle of a side or their centre in their own region."""
@@ -311,7 +337,7 @@ class Placer:
         return Box(x, y, x + self._requests[at].width, y + self._height)
 
     def _under(self, box: Box) -> NDArray[np.int16]:
-        return self._taken[box[1] : box[3], box[0] : box[2]]  # type: ignore[misc]
+        return self._taken[box[1] : box[3], box[0] : box[2]]
 
     def _is_free(self, box: Box) -> bool:
         return not np.count_nonzero(self._under(box))

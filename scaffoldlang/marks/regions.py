@@ -18,7 +18,7 @@ from scaffoldlang.core.geometry import Box, Point, Size, Transform
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.marks.formats import Fields, entries, fields_of, yolo_entries
 from scaffoldlang.marks.interior import Floats, deepest_in_polygon, deepest_sample, polygon_covers, samples
-from scaffoldlang.marks.masks import Bools, Mask, Ring
+from scaffoldlang.marks.masks import MAX_RUNS, Bools, Mask, Ring
 
 MAX_REGIONS = 2000
 MAX_VERTICES = 10_000
@@ -26,7 +26,8 @@ MAX_FILE_BYTES = 32_000_000
 _MAX_COORDINATE = 1e8
 _FORMS = {
     "mask": "a 2-D array of true and false (compare scores with a threshold first), or COCO's "
-    '{"size": [height, width], "counts": ...} with runs that add up to that size',
+    '{"size": [height, width], "counts": ...} with runs that add up to that size; '
+    f"it may have up to {MAX_RUNS:,} runs",
     "polygon": f"a list of 3 to {MAX_VERTICES:,} points [x, y]",
     "box": "four numbers [x0, y0, x1, y1], with x0 <= x1 and y0 <= y1 (not x, y, width, height)",
     "point": "[x, y]",

@@ -159,7 +159,7 @@ class SetOfMark(Mark):
             if self.fill and not source.is_point:
                 tints += _tint(tag.site, surface.transform, ink.color, self.fill)
             # On a photo, or as a small dot, a colour alone may not show.
-            if casing := asked_casing or int(self.color == "auto" and (prominent or source.is_point)):
+            if casing := asked_casing or int(self.color == "auto" and (backdrop.is_photo or source.is_point)):
                 casings += self._strokes(tag, surface, ink.back, width, casing)
             strokes += self._strokes(tag, surface, ink.color, width, 0)
         return tints + casings + strokes
@@ -267,12 +267,15 @@ def _colors(tags: Sequence[Tag]) -> list[Rgb]:
 def _border(box: Box, view: Box, width: int, extra: int) -> tuple[Box, ...]:
     """The four sides of an outline that lies outside `box`, except at the edge of the view."""
     (x0, y0, x1, y1), reach, depth = box.pixels(), width + extra, width + 2 * extra
-    x0, y0, x1, y1 = Box(x0 - reach, y0 - reach, x1 + reach, y1 + reach).clip(view)
+    x0, y0, x1, y1 = x0 - reach, y0 - reach, x1 + reach, y1 + reach
+    if x0 < view.x0 or y0 < view.y0 or x1 > view.x1 or y1 > view.y1:
+        x0, y0, x1, y1 = Box(x0, y0, x1, y1).clip(view).pixels()
+    depth = min(depth, x1 - x0, y1 - y0)
     return (
-        Box(x0, y0, x1, min(y1, y0 + depth)),
-        Box(x0, max(y0, y1 - depth), x1, y1),
-        Box(x0, y0, min(x1, x0 + depth), y1),
-        Box(max(x0, x1 - depth), y0, x1, y1),
+        Box(x0, y0, x1, y0 + depth),
+        Box(x0, y1 - depth, x1, y1),
+        Box(x0, y0, x0 + depth, y1),
+        Box(x1 - depth, y0, x1, y1),
     )
 
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFilter
 import scaffoldlang as sl
 from scaffoldlang.compiler.layout import _fit
 from scaffoldlang.core.geometry import Box
-from scaffoldlang.core.shapes import Bars, Disc
+from scaffoldlang.core.shapes import Bars, Disc, Text
 from tests import strategies
 from tests.strategies import blocks, sizes, write
 from tests.support import changed, flat, labels, photo
@@ -84,6 +84,38 @@ def test_labels_of_regions_lie_inside_and_apart(data, size):
     assert_labels_apart(out.scene.frames[0])
     assert_decodes(out)
     assert out.image.size == out.scene.frames[0].size
+
+
+looks = st.fixed_dictionaries(
+    {},
+    optional={
+        "labels": st.sampled_from(["letters", "pixel", "none"]),
+        "font_size": st.sampled_from(["3px", "40px", "4%"]),
+        "placement": st.just("center"),
+        "plate": st.just("false"),
+        "casing": st.sampled_from(["true", "red"]),
+        "color": st.sampled_from(["binary", "blue"]),
+        "fill": st.just(0.3),
+    },
+)
+
+
+@given(st.data(), sizes, looks, strategies.canvas, st.booleans(), profiles)
+def test_regions_are_labelled_where_their_anchors_say_through_zooms(data, size, look, canvas, plain, profile):
+    assume(min(size) * 12 > max(size) > 1 and math.prod(size) < 1_500_000)
+    stripes = np.indices(size[::-1]).sum(axis=0) % data.draw(st.integers(2, 300)) < 40
+    marks = [*data.draw(strategies.regions(size)), {"mask": stripes}, {"point": size}]
+    spec = {"marks": look, "canvas": canvas, "zoom": {"steps": 1}}
+    out = compiled(spec, flat(*size) if plain else photo(*size), marks=marks, profile=profile)
+    while not out.done:
+        frame = out.scene.frames[0]
+        assert_labels_apart(frame)
+        assert_decodes(out)
+        texts = [shape for shape in frame.shapes if isinstance(shape, Text) and not shape.spread]
+        for anchor, text in zip((each for each in frame.anchors if each.label_box), texts, strict=True):
+            assert anchor.label == text.text and anchor.label_box.holds((text.x, text.y))
+        assert out.image.size == frame.size
+        out = out.next(f"[[{data.draw(st.sampled_from(frame.anchors)).label}]]")
 
 
 @given(st.integers(2, 9), st.integers(2, 9), st.floats(0.02, 0.4), sizes, st.integers(0, 99))
