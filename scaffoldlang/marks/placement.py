@@ -78,10 +78,13 @@ class Placer:
     """Places labels of one height on one picture, for which `has_room` holds."""
 
     def __init__(
-        self, surface: Surface, backdrop: Backdrop, requests: Sequence[Request], height: int
+        self, surface: Surface, backdrop: Backdrop, requests: Sequence[Request], height: int, trim: bool
     ) -> None:
-        self._surface, self._backdrop, self._requests, self._height = surface, backdrop, requests, height
+        """With `trim`, a small label may lose its top and its bottom row of pixels, where those hide something."""
+        self._surface, self._backdrop, self._requests = surface, backdrop, requests
         self._step = 1 if height < 18 else height // 9
+        self._trimmed = trim and self._step == 1
+        self._height = height - 2 * self._trimmed
         self._widths = np.array([request.width for request in requests])
         self._regions = as_rows([request.site.region for request in requests])
         self._targets = as_rows([request.target for request in requests]).round().astype(np.intp)
@@ -100,7 +103,23 @@ class Placer:
                 self._take(at, self._nearest_to_point(at))
         if beside := [at for at in self._by_area if at not in self._boxes]:
             self._place_beside(beside)
+        if self._trimmed:
+            self._pad(beside)
         return [self._boxes[at] for at in range(len(self._requests))]
+
+    def _pad(self, beside: list[int]) -> None:
+        """Gives each label back its top and its bottom row, unless another label or content lies there."""
+        clear = np.ones((len(self._requests), 2), bool)
+        if beside:
+            xs, ys = as_rows([self._boxes[at] for at in beside]).astype(np.intp).T[:2, :, None]
+            shares = self._content.share(xs, (ys + np.arange(-1, 2)).clip(0), self._widths[beside])[..., 0]
+            clear[beside] = shares[:, ::2] <= shares[:, 1:2]
+        _, top, _, bottom = self._surface.view.pixels()
+        for at, (above, below) in enumerate(clear.tolist()):
+            x0, y0, x1, y1 = self._boxes[at]
+            above = above and y0 > top and self._is_free(Box(x0, y0 - 1, x1, y0))
+            below = below and y1 < bottom and self._is_free(Box(x0, y1, x1, y1 + 1))
+            self._take(at, Box(x0, y0 - above, x1, y1 + below))
 
     def _place_beside(self, order: list[int]) -> None:
         xs, ys, costs = self._candidates()

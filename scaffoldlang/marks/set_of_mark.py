@@ -130,7 +130,8 @@ class SetOfMark(Mark):
             target = tag.site.region.grow(_DOT + 2, _DOT + 2) if is_point else tag.site.region
             centred = (self.placement == "center" and not is_point) or _is_prominent(tag, drawing, backdrop)
             requests.append(Request(tag.site, _source(tag.site), target, int(size.x1), centred))
-        boxes = Placer(drawing.surface, backdrop, requests, int(max(size.y1 for size in sizes))).place()
+        height = int(max(size.y1 for size in sizes))
+        boxes = Placer(drawing.surface, backdrop, requests, height, trim=not self.casing).place()
         return replace(
             drawing, tags=[Tag(*tag[:3], box) for tag, box in zip(drawing.tags, boxes, strict=True)]
         )
