@@ -91,8 +91,8 @@ def _shop(rng: random.Random) -> str:
 def _news(rng: random.Random) -> str:
     stories = "".join(
         f"<li><a>{_words(rng, rng.randint(4, 9))}</a> <small>(<a>{rng.choice(_WORDS)}.org</a>)</small><br>"
-        f"<small>{rng.randint(2, 400)} points by <a>{rng.choice(_WORDS)}</a> <a>2 hours ago</a> | <a>hide</a> | "
-        f"<a>{rng.randint(2, 99)} comments</a></small>"
+        f"<small>{rng.randint(2, 400)} points by <a>{rng.choice(_WORDS)}</a> <a>2 hours ago</a> | "
+        f"<a>hide</a> | <a>{rng.randint(2, 99)} comments</a></small>"
         for _ in range(20)
     )
     return f"<style>li {{ margin: 5px }}</style><ol>{stories}</ol>"
@@ -107,7 +107,7 @@ def _sheet(rng: random.Random) -> str:
 
 
 _PAGES = {
-    "mail": (_mail, "light", (1000, 560), 1),
+    "mail": (_mail, "light", (640, 400), 1),
     "mail_dark": (_mail, "dark", (1440, 900), 1),
     "mail_2x": (_mail, "light", (1280, 800), 2),
     "toolbars": (_toolbars, "light", (1280, 720), 1),

@@ -137,7 +137,7 @@ def _row(screen: Screen, save: Path | None, ocr: bool) -> str:
         save.mkdir(parents=True, exist_ok=True)
         mine.image.save(save / f"{screen.name}.png")
         theirs.image.save(save / f"{screen.name}.supervision.png")
-    array = np.array(screen.image)
+    array = np.array(screen.image)  # its quickest way: no conversion, and no `smart_position`
     works = lambda: _ours_afresh(screen), lambda: quick.annotate(screen.image), lambda: quick.annotate(array)
     times = " | ".join(f"{_milliseconds(work):.1f}" for work in works)
     figures = " | ".join(_figures(screen, marked, ocr) for marked in (mine, theirs))

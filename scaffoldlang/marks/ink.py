@@ -77,7 +77,7 @@ class Backdrop:
             return np.asarray(self.image.crop((x0, y0, x1, y1)).convert("L"))
         return self._grey[y0:y1, x0:x1]
 
-    def _pixel(self, point: Point) -> Rgb:
+    def pixel(self, point: Point) -> Rgb:
         pixel: Rgb = self._pixels[min(int(point[0]), self.size[0] - 1), min(int(point[1]), self.size[1] - 1)]
         return pixel
 
@@ -94,11 +94,11 @@ class Backdrop:
                 # Where a plate is needed anyway, black on white is read more surely than white on black.
                 return _PLATED
             # A vivid green is far lighter to the eye than its grey: white would not show on it.
-            vivid = 90 * count <= total < 128 * count and _luminance(self._pixel(point)) > 0.3
+            vivid = 90 * count <= total < 128 * count and _luminance(self.pixel(point)) > 0.3
             return _DARK if total >= 128 * count or vivid else _LIGHT
         if rule not in ("binary", "complementary"):
             return fixed_ink(rgb(rule))
-        red, green, blue = self._pixel(point)
+        red, green, blue = self.pixel(point)
         if rule == "binary":
             return _DARK if (red + green + blue) / 3 >= 127.5 else _LIGHT
         return fixed_ink((255 - red, 255 - green, 255 - blue))

@@ -80,7 +80,7 @@ class Placer:
     def __init__(
         self, surface: Surface, backdrop: Backdrop, requests: Sequence[Request], height: int, trim: bool
     ) -> None:
-        """With `trim`, a small label may lose its top and its bottom row of pixels, where those hide something."""
+        """With `trim`, a small label may lose its top and bottom row of pixels, if they hide something."""
         self._surface, self._backdrop, self._requests = surface, backdrop, requests
         self._step = 1 if height < 18 else height // 9
         self._trimmed = trim and self._step == 1

@@ -25,6 +25,10 @@ from scaffoldlang.marks.surface import Crowded, Surface, Unfit
 _PALETTE = tuple(
     map(rgb, ("#ff9b3d", "#4db8ff", "#4fd15f", "#ff85c8", "#e3c000", "#b9a0ff", "#2bd4c5", "#ff8478"))
 )
+_CLEAR_SIZES = (12, 16, 21)
+"""The small sizes at which the font's digits are hinted best. OCR misreads those between more often."""
+_ALIKE = 120
+"""Colours whose channels differ by less than this in all are hard to tell apart."""
 _DOT = 3
 _LARGE = 12
 """A region is large if it has room for this many labels."""
@@ -90,9 +94,10 @@ class SetOfMark(Mark):
         if sides := sorted(filter(None, [min(x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes])):
             small, usual = (sides[len(sides) // part] * surface.transform.sx for part in (4, 2))
             # Where the regions have room for it, labels stay legible after a model has shrunk the picture.
-            lasting = min(math.ceil(MIN_FONT * max(surface.size) / USUAL_SIDE) + 3, int(0.7 * usual))
-            # Sizes go in steps of four: the digits of those between are hinted worse, and misread more often.
-            start = min(start, max(int(small / 3), lasting) // 4 * 4)
+            needed = math.ceil(MIN_FONT * max(surface.size) / USUAL_SIDE)
+            lasting = min(min((size for size in _CLEAR_SIZES if size >= needed), default=needed), 0.7 * usual)
+            wanted = int(max(small / 3, lasting))
+            start = min(start, max((size for size in _CLEAR_SIZES if size <= wanted < 25), default=wanted))
         return max(least, start), least
 
     def lay_out(self, surface: Surface, font: int) -> Drawing:
@@ -101,7 +106,7 @@ class SetOfMark(Mark):
             raise Unfit(self.kind, "", "`marks` needs regions to label, and none came with the image", hint)
         view, transform, least = surface.view, surface.transform, self.casing_width(surface, font) + 1
         # Letters bring some space at their sides, but none above and below.
-        across, down = 2 * max(least, 1 + font // 20), 2 * max(least, 2 + font // 20)
+        across, down = 2 * max(least, 1 + font // 24), 2 * max(least, 2 + font // 20)
         tags = []
         for number, region in surface.shown:
             shown, point = transform.box(region.bounds).clip(view), transform.point(region.point)
@@ -138,7 +143,7 @@ class SetOfMark(Mark):
 
     def inks(self, drawing: Drawing, backdrop: Backdrop) -> list[Ink]:
         if self.color == "auto" and self.plate is True and not isinstance(self.casing, str):
-            return [Ink(BLACK, color) for color in _colors(drawing.tags)]
+            return [Ink(BLACK, color) for color in _colors(drawing.tags, backdrop)]
         return super().inks(drawing, backdrop)
 
     def underlay(self, drawing: Drawing, backdrop: Backdrop, inks: Sequence[Ink]) -> Iterable[Shape]:
@@ -147,7 +152,7 @@ class SetOfMark(Mark):
             plated = self.plate is True and not isinstance(self.casing, str)
             inks = [
                 Ink(color, BLACK)
-                for color in ([ink.back for ink in inks] if plated else _colors(drawing.tags))
+                for color in ([ink.back for ink in inks] if plated else _colors(drawing.tags, backdrop))
             ]
         thin, bold = min(2, max(1, font // 10)), max(2, round(font / 8))
         if self.line_width != "auto":
@@ -250,13 +255,15 @@ def _is_prominent(tag: Tag, drawing: Drawing, backdrop: Backdrop) -> bool:
     )
 
 
-def _colors(tags: Sequence[Tag]) -> list[Rgb]:
-    """Each region takes the colour whose nearest earlier use is furthest away."""
+def _colors(tags: Sequence[Tag], backdrop: Backdrop) -> list[Rgb]:
+    """Each region takes the colour whose nearest earlier use is furthest away, and which is not its ground's."""
     x0, y0, x1, y1 = as_rows([tag.site.region for tag in tags]).T.astype(np.float32)
     gaps = np.maximum(
         np.maximum(x0 - x1[:, None], x0[:, None] - x1), np.maximum(y0 - y1[:, None], y0[:, None] - y1)
     )
     nearest = np.full((len(_PALETTE), len(tags)), np.inf, np.float32)
+    grounds = np.array([backdrop.pixel((tag.box or tag.site.region).center) for tag in tags]).reshape(-1, 3)
+    nearest[abs(grounds - np.array(_PALETTE)[:, None]).sum(axis=2) < _ALIKE] = -np.inf
     colors = []
     for at, row in enumerate(gaps):
         used = nearest[choice := nearest[:, at].argmax()]

@@ -177,3 +177,11 @@ def test_a_mask_with_a_hole_is_outlined_tinted_and_labelled_on_its_pixels():
 def test_marks_for_a_spec_that_draws_none_are_not_dropped_silently():
     with pytest.warns(UserWarning, match="`scaffold` has no `marks` block"):
         sl.load("scaffold").compile(flat(), marks=[{"point": [9, 9]}])
+
+
+@pytest.mark.parametrize("ground", ["#f0a040", "#50b0f0"])
+def test_no_label_has_the_colour_of_its_ground(ground):
+    image = flat(color=ground)
+    out = MARKS.compile(image, marks=[{"box": [50 + 60 * n, 50, 100 + 60 * n, 80]} for n in range(8)])
+    plates = np.array([out.image.getpixel(anchor.label_box[:2]) for anchor in out.scene.anchors])
+    assert abs(plates - image.getpixel((0, 0))).sum(axis=1).min() > 100
