@@ -15,9 +15,7 @@ from scaffoldlang.core.shapes import BLACK, WHITE, Rgb
 
 _BUSY = 20
 """The deviation of grey, out of 255, above which neither black nor white can be trusted to show."""
-_SAMPLES = 128
 _FLAT = 0.7
-"""The share of such pixels is 0.05 to 0.4 in most photos, and about 0.9 or more on screens."""
 _CROP_COST = 25_000
 """Cropping one label's box takes as long as turning this many pixels grey."""
 
@@ -65,11 +63,17 @@ class Backdrop:
 
     @lazy
     def is_photo(self) -> bool:
-        """Whether few pixels are exactly like those near them. On screens and in drawings, most are."""
-        size = min(_SAMPLES, self.size[0]), min(_SAMPLES, self.size[1])
-        grey = np.asarray(self.image.resize(size, Image.Resampling.NEAREST).convert("L"))
-        alike = (grey[1:, 1:] == grey[1:, :-1]) | (grey[1:, 1:] == grey[:-1, 1:])
-        return bool(np.count_nonzero(alike) < _FLAT * alike.size)
+        """Whether much of it is a photo."""
+        return self.flatness(Box(0, 0, *self.size), 128) < _FLAT
+
+    def flatness(self, box: Box, samples: int) -> float:
+        """The share of a lattice of pixels in `box` that are exactly as grey as the one to the left or above.
+
+        It is 0.05 to 0.4 in most photos, and about 0.9 or more on screens and in drawings.
+        """
+        size = max(2, min(samples, int(box.width))), max(2, min(samples, int(box.height)))
+        grey = np.asarray(self.image.resize(size, Image.Resampling.NEAREST, box).convert("L"))
+        return float(((grey[1:, 1:] == grey[1:, :-1]) | (grey[1:, 1:] == grey[:-1, 1:])).mean())
 
     def _grey_in(self, box: Box) -> NDArray[np.uint8]:
         x0, y0, x1, y1 = map(int, box)

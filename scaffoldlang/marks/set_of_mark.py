@@ -244,19 +244,21 @@ def _describe(region: Region) -> str:
 
 
 def _is_prominent(tag: Tag, drawing: Drawing, backdrop: Backdrop) -> bool:
-    """Whether it is a large region of a photo."""
+    """Whether it is a large region of a photo, and not a control that lies on one or beside one."""
     if not backdrop.is_photo:
         return False
     (sx, sy, *_), font, region = drawing.surface.transform, drawing.font, tag.site.region
     area = min(_source(tag.site).area * sx * sy, region.width * region.height)
-    return (
-        area >= _LARGE * font * (tag.box.width if tag.box else font)
-        and min(region.width, region.height) >= 2 * font
-    )
+    if (
+        area < _LARGE * font * (tag.box.width if tag.box else font)
+        or min(region.width, region.height) < 2 * font
+    ):
+        return False
+    return backdrop.flatness(region, 24) < 0.5
 
 
 def _colors(tags: Sequence[Tag], backdrop: Backdrop) -> list[Rgb]:
-    """Each region takes the colour whose nearest earlier use is furthest away, and which is not its ground's."""
+    """Of the colours unlike its ground, each region takes the one whose nearest use is furthest away."""
     x0, y0, x1, y1 = as_rows([tag.site.region for tag in tags]).T.astype(np.float32)
     gaps = np.maximum(
         np.maximum(x0 - x1[:, None], x0[:, None] - x1), np.maximum(y0 - y1[:, None], y0[:, None] - y1)

@@ -10,9 +10,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 import scaffoldlang as sl
+from scaffoldlang.cli.main import main
 from scaffoldlang.marks.masks import Mask
 from scaffoldlang.marks.regions import load_regions, read_regions
-from tests.support import flat
+from tests.support import COFFEE, flat
 
 BOX = (10, 20, 40, 60)
 masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12))
@@ -169,3 +170,14 @@ def test_a_bad_file_is_named(tmp_path, name, text, expected):
     (tmp_path / name).write_text(text)
     with pytest.raises(sl.InputError, match=f"{name}: {expected}"):
         load_regions(tmp_path / name)
+
+
+def test_the_command_line_scales_dom_rectangles(tmp_path, capsys):
+    (path := tmp_path / "page.json").write_text(
+        '[{"x": 10, "y": 20, "width": 30, "height": 40, "role": "tab"}]'
+    )
+    assert (
+        main(["locate", "set_of_mark", str(COFFEE), "1", "--json", f"--marks={path}", "--marks-scale=2"]) == 0
+    )
+    (match,) = json.loads(capsys.readouterr().out)["matches"]
+    assert (match["region"], match["role"]) == ([20, 40, 80, 120], "tab")

@@ -11,7 +11,7 @@ from scaffoldlang.core.font import face
 from scaffoldlang.core.geometry import Box
 from scaffoldlang.core.picture import Unread
 from scaffoldlang.core.shapes import Line, Text
-from tests.support import COFFEE, changed, flat, labels
+from tests.support import COFFEE, changed, flat, labels, photo
 
 MARKS = sl.load("set_of_mark")
 
@@ -185,3 +185,13 @@ def test_no_label_has_the_colour_of_its_ground(ground):
     out = MARKS.compile(image, marks=[{"box": [50 + 60 * n, 50, 100 + 60 * n, 80]} for n in range(8)])
     plates = np.array([out.image.getpixel(anchor.label_box[:2]) for anchor in out.scene.anchors])
     assert abs(plates - image.getpixel((0, 0))).sum(axis=1).min() > 100
+
+
+def test_controls_in_front_of_a_wallpaper_keep_their_captions():
+    image, marks = photo().copy(), []
+    for at, caption in enumerate(["Save", "Cancel", "Delete"]):
+        marks.append({"box": (box := Box(100 + 140 * at, 200, 220 + 140 * at, 240))})
+        image.paste("white", box)
+        ImageDraw.Draw(image).text(box.center, caption, "black", face(15), anchor="mm")
+    anchors = MARKS.compile(image, marks=marks).scene.anchors
+    assert not any(anchor.label_box.overlaps(anchor.region.grow(-36, -13)) for anchor in anchors)
