@@ -98,7 +98,8 @@ class OpenAIBackend(Backend):
             "model": self.name,
             **self._endpoint.identity,
             "settings": dict(self._public_body),
-            "image_format": self._settings.image_format,
+            # `auto` differs from `jpeg` only by sending a screen without loss, so they share replies.
+            "image_format": "png" if self._settings.image_format == "png" else "jpeg",
             "detail": self._settings.detail,
         }
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
@@ -11,6 +11,7 @@ from scaffoldlang.backends.base import Backend
 from scaffoldlang.backends.profiles import read_profile
 from scaffoldlang.core.errors import InputError, suggest
 from scaffoldlang.core.message import Request, to_openai
+from scaffoldlang.core.picture import WireFormat
 from scaffoldlang.core.profile import Profile
 
 
@@ -19,7 +20,7 @@ class BackendSettings(BaseModel):
 
     concurrency: PositiveInt | None = None
     max_retries: NonNegativeInt = Backend.max_retries
-    image_format: Literal["jpeg", "png"] = "jpeg"
+    image_format: WireFormat = "auto"
     profile: Any = None
 
     @field_validator("image_format", mode="before")

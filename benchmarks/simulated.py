@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 import scaffoldlang as sl
-from scaffoldlang.evaluation.run.sampling import shuffled
-from scaffoldlang.search.belief import Scores
-from scaffoldlang.search.lineup import Key, Lineup
-from scaffoldlang.search.race import Race
-from scaffoldlang.search.split import split
+from scaffoldlang.optimize.allocator import Allocator
+from scaffoldlang.optimize.space import Dimension, SearchSpace
+from scaffoldlang.optimize.split import split
+from scaffoldlang.optimize.surrogate import Observations
+from scaffoldlang.runs.sampling import shuffled
 
 SHAPE = 5, 5, 4, 4
 ITEMS = 500
@@ -78,15 +78,17 @@ class World:
 def race(world: World, budget: int, seed: int) -> int:
     """The product's own race, with the clusters and the calls that `search` leaves it."""
     parts = split([1] * ITEMS, budget)
-    keys = [Key(str(at), size, int, ordered=at < 2) for at, size in enumerate(SHAPE)]
-    racing = Race(Lineup([[], [], keys]), [1] * parts.raced, lambda _: 1, parts.race_calls, seed, [0, 1])
+    keys = [Dimension(str(at), size, int, ordered=at < 2) for at, size in enumerate(SHAPE)]
+    racing = Allocator(
+        SearchSpace([[], [], keys]), [1] * parts.raced, lambda _: 1, parts.race_calls, seed, [0, 1]
+    )
     variant_of = np.array([PLAIN, COT, *range(PLAIN)])
     item_of = np.array(shuffled(map(str, range(ITEMS)), seed)[parts.held :], int)
     asked = np.zeros((0, 2), int)
     while pairs := racing.next_round(parts.race_calls - len(asked)):
         asked = np.vstack([asked, pairs])
         variants, clusters = asked.T
-        racing.learn(Scores(variants, clusters, world.right[variant_of[variants], item_of[clusters]]))
+        racing.learn(Observations(variants, clusters, world.right[variant_of[variants], item_of[clusters]]))
     return int(variant_of[racing.standings()[0]])
 
 

@@ -6,9 +6,9 @@ import re
 import pytest
 from pytest import approx
 
+from scaffoldlang import score
 from scaffoldlang.evaluation.data.dataset import load_data
 from scaffoldlang.evaluation.data.sizes import picture_size
-from scaffoldlang.evaluation.score import score
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.mentions import Mentions
 from scaffoldlang.evaluation.tasks.synonym_graphs import match_keywords, read_graphs

@@ -6,9 +6,9 @@ import pytest
 
 import scaffoldlang as sl
 from scaffoldlang.evaluation.data.dataset import load_data
-from scaffoldlang.evaluation.run.folder import _read_item, item_line
-from scaffoldlang.evaluation.run.plan import Placement
 from scaffoldlang.evaluation.tasks.base import TaskOptions
+from scaffoldlang.runs.plan import Placement
+from scaffoldlang.runs.store import _read_item, item_line
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def _small(mark: Mark, font: int, frame: Frame, profile: Profile, layer: Layer) 
     if font < MIN_FONT:
         message = f"the labels of `{mark.kind}` are too small: {font} px on {canvas}"
         hint = f"set `font_size` to `auto`, or to {MIN_FONT}px or more"
-    elif profile == Profile() and shrunk < MIN_FONT:
+    elif not profile.resizes and shrunk < MIN_FONT:
         message = (
             f"the labels of `{mark.kind}` are too small once resized: {_floor(shrunk)} px, "
             f"if the model shrinks {canvas} to {USUAL_SIDE} px"

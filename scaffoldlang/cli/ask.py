@@ -1,6 +1,7 @@
 """`scaffoldc ask`: puts a question to a model and prints its answer."""
 
 import argparse
+import asyncio
 import json
 import re
 import sys
@@ -9,19 +10,19 @@ from pathlib import Path
 
 from scaffoldlang.cli.inputs import find_images
 from scaffoldlang.cli.main import report
-from scaffoldlang.cli.model_options import add_model_options, load_model
+from scaffoldlang.cli.model_options import add_follow_up_option, add_model_options, load_model
 from scaffoldlang.cli.options import add_json_option, add_spec_options, load_marks, load_spec
-from scaffoldlang.cli.outputs import plan
+from scaffoldlang.cli.outputs import add_force_option, plan
+from scaffoldlang.cli.region_options import add_regions_option, load_regions_finder
 from scaffoldlang.client.blocking import run_blocking
 from scaffoldlang.client.client import Client
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.result import Result
-from scaffoldlang.core.codec import encode
 from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.files import write_whole
+from scaffoldlang.core.picture import read_pictures
 from scaffoldlang.core.progress import progress
-from scaffoldlang.renderers.formats import RASTER, format_of
-from scaffoldlang.strategies.ask import ask_each
+from scaffoldlang.renderers.formats import RASTER, format_of, image_to_bytes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--together", action="store_true", help="the images are frames of one input, not a batch"
     )
+    add_force_option(parser)
+    add_follow_up_option(parser)
+    add_regions_option(parser)
     add_json_option(parser)
     add_spec_options(parser)
     add_model_options(parser)
@@ -50,15 +54,36 @@ def run(args: argparse.Namespace) -> int:
     client = Client(load_model(args), cache=args.cache)
     printer = _AnswerPrinter(inputs, args.json, named=not args.together and images != [Path(args.images[0])])
 
+    finder, follow_up = load_regions_finder(args), args.follow_up is not False
+
+    def start(images: list[Path]) -> Compiled:
+        pictures = read_pictures(images)
+        own = finder(pictures) if finder else marks
+        return spec.compile(
+            pictures, args.question, seed=args.seed, marks=own, profile=client.profile, follow_up=follow_up
+        )
+
+    def end(index: int, out: Compiled) -> None:
+        printer.add(index, out.result)
+        if outputs:
+            write_whole(outputs[index], image_to_bytes(out.pointed(), format_of(outputs[index])))
+
+    async def ask(index: int) -> None:
+        """An input that cannot be read or drawn is reported, and the others go on."""
+        try:
+            out = await asyncio.to_thread(start, inputs[index])
+        except InputError as error:
+            printer.add(index, error)
+        else:
+            await asyncio.to_thread(end, index, await client.converse(out, seed=args.seed))
+        advance(1)
+
+    async def ask_all() -> None:
+        async with client:
+            await client.each(ask, range(len(inputs)))
+
     with progress(len(inputs), "image") as advance:
-
-        def ended(index: int, out: Compiled | InputError) -> None:
-            printer.add(index, out if isinstance(out, InputError) else out.result)
-            if outputs and isinstance(out, Compiled):
-                write_whole(outputs[index], encode(out.pointed(), format_of(outputs[index])))
-            advance(1)
-
-        run_blocking(ask_each(client, spec, inputs, args.question, ended, seed=args.seed, marks=marks))
+        run_blocking(ask_all())
     if client.calls or client.hits:
         tokens = f"{client.usage.input_tokens:,} in, {client.usage.output_tokens:,} out"
         print(f"calls: {client.calls:,}; from the cache: {client.hits:,}; tokens: {tokens}", file=sys.stderr)
@@ -70,7 +95,7 @@ def _outputs(args: argparse.Namespace, inputs: list[list[Path]]) -> list[Path]:
     if not args.out:
         return []
     keep = [Path(args.spec), *filter(None, [args.marks]), *inputs[0]]
-    tasks = plan([each[:1] for each in inputs], [{}], args.out, None, keep)
+    tasks = plan([each[:1] for each in inputs], [{}], args.out, None, keep, args.force)
     outputs = [Path(task.outputs[0][0]) for task in tasks]
     if outputs[0].suffix.lower() not in RASTER:
         raise InputError(f"cannot write `{outputs[0]}`: the formats of `ask` are {', '.join(RASTER)}")

@@ -15,7 +15,6 @@ from scaffoldlang.cli.trial_options import add_trial_options, find_inputs, load_
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError, PictureError
 from scaffoldlang.core.picture import read_picture
-from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.progress import progress
 
 MAX_REVIEWED = 64
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{'-m' if args.model else '--json'} needs a picture to check on: --image IMAGE")
     inputs = find_inputs(args.image, args.together) if args.image else []
     options = load_compile_options(args, load_profile(args))
-    if args.model and options.profile == Profile():
+    if args.model and not options.profile.resizes:
         print(f"note: how {args.model} resizes pictures is not known; see `--param profile`", file=sys.stderr)
 
     def check(name: str) -> int:

@@ -5,6 +5,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from scaffoldlang.backends.registry import model, model_forms
+from scaffoldlang.cli.scoped import Scoped, each_scope, require_one
 from scaffoldlang.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,14 +19,17 @@ def add_model_options(parser: argparse.ArgumentParser, required: bool = True) ->
     group = parser.add_argument_group("model")
     names = model_forms()
     purpose = names if required else f"use the canvas that this model would get, with no call: {names}"
-    group.add_argument("-m", "--model", required=required, help=purpose)
-    group.add_argument("--base-url", metavar="URL", help="the server of an openai: model")
+    group.add_argument("-m", "--model", action=Scoped, required=required, help=purpose)
+    group.add_argument("--base-url", action=Scoped, metavar="URL", help="the server of an openai: model")
     group.add_argument(
-        "--api-key-env", metavar="NAME", help="the environment variable that holds the key for that server"
+        "--api-key-env",
+        action=Scoped,
+        metavar="NAME",
+        help="the environment variable that holds the key for that server",
     )
     group.add_argument(
         "--param",
-        action="append",
+        action=Scoped,
         default=[],
         metavar="KEY=VALUE",
         help="a setting of the model, such as max_tokens=64; the value is JSON or plain text",
@@ -36,18 +40,54 @@ def add_model_options(parser: argparse.ArgumentParser, required: bool = True) ->
 
 def add_cache_options(group: "argparse._ActionsContainer") -> None:
     """`args.cache` is then what `Client` takes as `cache`."""
-    group.add_argument("--cache", metavar="DIR", default=True, help="the folder of the call cache")
     group.add_argument(
-        "--no-cache", dest="cache", action="store_false", help="neither read nor write the call cache"
+        "--cache", metavar="DIR", help="use this folder as the call cache, also for a server of your own"
+    )
+    group.add_argument(
+        "--shared-cache",
+        dest="cache",
+        action="store_const",
+        const=True,
+        help="use the call cache also for a server of your own, whose weights have not changed",
+    )
+    group.add_argument(
+        "--no-cache",
+        dest="cache",
+        action="store_const",
+        const=False,
+        help="neither read nor write the call cache",
+    )
+
+
+def add_follow_up_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-follow-up",
+        dest="follow_up",
+        action="store_const",
+        const=False,
+        help="after an unreadable reply, do not ask once more for the answer alone",
     )
 
 
 def load_model(args: argparse.Namespace) -> "Backend":
+    """The one model of a command."""
+    require_one(args, "model", "-m")
+    return _load(args)
+
+
+def load_models(args: argparse.Namespace) -> "list[Backend]":
+    """Each `-m`, with its own server and settings."""
+    return list(map(_load, each_scope(args, "model", ("base_url", "api_key_env", "param"))))
+
+
+def _load(args: argparse.Namespace) -> "Backend":
     server = {name: value for name in ("base_url", "api_key_env") if (value := getattr(args, name))}
     if args.base_url == "":  # an unset shell variable must not send the pictures to OpenAI
         raise InputError("--base-url is empty")
-    if server and args.model.lower().startswith("hf:"):
-        raise InputError("an hf: model runs on this machine; for a server, write openai:NAME")
+    if args.model.lower().startswith("hf:"):
+        if server.keys() - getattr(args, "shared", set()):
+            raise InputError("an hf: model runs on this machine; for a server, write openai:NAME")
+        server = {}
     return model(args.model, **(dict(map(_read_param, args.param)) | server))
 
 

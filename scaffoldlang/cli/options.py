@@ -55,13 +55,15 @@ def add_ray_option(parser: argparse.ArgumentParser) -> None:
 def load_spec(name: str, args: argparse.Namespace) -> "Spec":
     from scaffoldlang.compiler.spec import load
 
-    changes = {}
+    return load(name).set(changes) if (changes := load_changes(args)) else load(name)
+
+
+def load_changes(args: argparse.Namespace) -> dict[str, str]:
+    """Each `--set`, by its key."""
     for change in args.set:
-        key, equals, value = change.partition("=")
-        if not equals:
+        if "=" not in change:
             raise InputError(f"--set takes KEY=VALUE, as in dots.rows=4, not `{change}`")
-        changes[key.strip()] = value
-    return load(name).set(changes) if changes else load(name)
+    return {key.strip(): value for key, _, value in (change.partition("=") for change in args.set)}
 
 
 def spec_names(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 from scaffoldlang.cli.data_options import data_settings
 from scaffoldlang.cli.model_options import load_model
 from scaffoldlang.cli.options import add_json_option, load_spec
+from scaffoldlang.cli.scoped import Scoped, require_one
 from scaffoldlang.probes.options import ProbeOptions
 from scaffoldlang.probes.run import DEFAULT_SPEC, PROBES, run_probes
 
@@ -29,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--out", metavar="DIR", required=True, help="folder for the numbers and figures"
     )
-    parser.add_argument("-m", "--model", required=True, help="hf:NAME_OR_FOLDER")
+    parser.add_argument("-m", "--model", action=Scoped, required=True, help="hf:NAME_OR_FOLDER")
     parser.add_argument("--param", metavar="KEY=VALUE", help="a setting of the model", **_REPEATED)
     parser.add_argument("--spec", default=DEFAULT_SPEC, help=f"a file or a preset (default: {DEFAULT_SPEC})")
     parser.add_argument(
@@ -65,7 +66,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
     data = parser.add_argument_group("your own pictures, in place of generated scenes")
     data.add_argument(
-        "--data", metavar="PATH", help="a data file with `image`, and maybe `question` and `boxes`"
+        "--data",
+        action=Scoped,
+        metavar="PATH",
+        help="a data file with `image`, and maybe `question` and `boxes`",
     )
     data.add_argument("--task", metavar="NAME", help="the benchmark that --data holds; it gives no boxes")
     data.add_argument(
@@ -76,18 +80,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--where", metavar="COLUMN=VALUE", help="keep only the rows with this value", **_REPEATED
     )
     data.add_argument("--synonyms", metavar="PATH", type=Path, help="the word lists, if the task needs them")
-    parser.set_defaults(base_url=None, api_key_env=None, answer_type=None, bem=None)  # no server, no grading
+    parser.set_defaults(
+        base_url=None, api_key_env=None, answer_type=None, metric=None, box_format=None, bem=None
+    )  # no server, no grading
 
 
 def run(args: argparse.Namespace) -> int:
+    require_one(args, "data", "--data")
     names = [each for name in args.probes for each in (PROBES if name == "all" else [name])]
     options = {
         each.name: value for each in fields(ProbeOptions) if (value := getattr(args, each.name)) is not None
     }
     data = {name: value for name, value in data_settings(args).items() if value}
-    data |= {"data": args.data, "images": args.images}
     spec = load_spec(args.spec, args)
-    for result in run_probes(names, model=load_model(args), out=args.out, spec=spec, **data, **options):
+    for result in run_probes(
+        names, ProbeOptions(**options), model=load_model(args), out=args.out, spec=spec, **data
+    ):
         print(json.dumps(result) if args.json else _table(result), flush=True)
         for note in result["notes"]:
             print(f"note: {note}", file=sys.stderr)

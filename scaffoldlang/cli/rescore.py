@@ -2,14 +2,14 @@
 
 import argparse
 
+from scaffoldlang.api.rescore import rescore
 from scaffoldlang.cli.data_options import add_grading_options, add_lone_judge_options, load_judge
 from scaffoldlang.cli.experiment import add_pictures_option, print_results
 from scaffoldlang.cli.options import add_json_option
-from scaffoldlang.experiment.rescore import rescore
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="the folder of a run, finished or not")
+    parser.add_argument("folder", metavar="DIR", help="the folder of a run or a search, finished or not")
     add_lone_judge_options(parser)
     add_pictures_option(parser)
     add_json_option(parser)
@@ -25,5 +25,4 @@ def run(args: argparse.Namespace) -> int:
         synonyms=args.synonyms,
         bem=args.bem,
     )
-    print_results(results, args.json)
-    return 0
+    return print_results(results, args.json)

@@ -3,16 +3,16 @@
 import argparse
 import sys
 
+from scaffoldlang.api.search import search
+from scaffoldlang.cli.data_options import data_settings
 from scaffoldlang.cli.experiment import add_experiment_options, experiment_settings, print_results, resumable
 from scaffoldlang.cli.model_options import load_model
-from scaffoldlang.cli.options import (
-    load_spec,
-    spec_names,
-)
+from scaffoldlang.cli.options import load_changes, load_spec, spec_names
+from scaffoldlang.cli.scoped import require_one
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.search.split import HOLDOUT
-
-_FOR_ALL = ("canvas.", "answer.")
+from scaffoldlang.optimize.split import HOLDOUT
+from scaffoldlang.optimize.store import BEST
+from scaffoldlang.runs.changes import common_changes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,35 +46,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="the most of the clusters, and of the budget, for testing the winner (default: a third)",
     )
+    parser.add_argument(
+        "--allow-missing",
+        action="store_true",
+        help="in the race, count an answer that stays missing as wrong, instead of stopping",
+    )
     add_experiment_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from scaffoldlang.search.folder import BEST
-    from scaffoldlang.search.run import search
-
     if not args.out:
         raise InputError("name a folder for the winner and the report with -o DIR")
-    space = load_spec(args.space, args)
-    own = {"against": args.against, "holdout": args.holdout, "common": _common(args.set)}
+    require_one(args, "data", "--data")
     with resumable():
-        findings = search(
-            space, args.data, load_model(args), args.budget, args.out, **own, **experiment_settings(args)
+        results = search(
+            load_spec(args.space, args),
+            model=load_model(args),
+            budget=args.budget,
+            out=args.out,
+            against=args.against,
+            holdout=args.holdout,
+            common=common_changes(load_changes(args)),
+            allow_missing=args.allow_missing,
+            **data_settings(args),
+            **experiment_settings(args),
         )
-    print_results(findings, args.json)
-    print(f"the winner is {findings.folder and findings.folder / BEST}", file=sys.stderr)
-    return 0
-
-
-def _common(changes: list[str]) -> dict[str, str]:
-    """One value for a key of `canvas` or `answer` is no scaffold, so all competitors get it."""
-    from scaffoldlang.compiler.spec import load
-
-    pairs = [(key.strip(), value) for key, _, value in (change.partition("=") for change in changes)]
-    return {
-        key: value
-        for key, value in pairs
-        if key.startswith(_FOR_ALL)
-        and key not in ("answer.coordinates", "answer.per_label", "answer.extremes")
-        and load("plain").set({key: value}).variant_count == 1
-    }
+    status = print_results(results, args.json)
+    print(f"the winner is {results.folder and results.folder / BEST}", file=sys.stderr)
+    return status

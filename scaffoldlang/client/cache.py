@@ -20,21 +20,27 @@ from scaffoldlang.core.message import Reply, Request, Usage
 FORMAT = 1
 """Covers both how keys are made and what an entry holds."""
 
-CacheSetting = bool | str | os.PathLike[str]
-"""True for the usual folder, False for no cache, or a folder."""
+CacheSetting = bool | str | os.PathLike[str] | None
+"""False for no cache, True for the usual folder, or a folder.
+
+None, the default, is the usual folder too, but keeps the replies of a self-hosted server out of it.
+"""
+
+_NO_CONTENT = "the reply has no content"
+"""The first release kept this fault of a server's as a refusal."""
 
 _log = logging.getLogger(__name__)
 
 
 def call_key(identity: Mapping[str, Any], request: Request) -> str:
-    """A digest of the model, the text, the pixels and the repeat number."""
+    """A digest of the model, the text, the pixels, the repeat number, and any seed and settings."""
     messages = [
         [m.role, [part if isinstance(part, str) else {"pixels": part.digest} for part in m.parts]]
         for m in request
     ]
-    return hashlib.sha256(
-        json.dumps([dict(identity), messages, request.repeat], sort_keys=True).encode()
-    ).hexdigest()
+    decisive = [dict(identity), messages, request.repeat]
+    decisive += [request.seed, dict(request.settings)] if request.seed or request.settings else []
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
 
 class CallCache:
@@ -46,8 +52,8 @@ class CallCache:
 
     @classmethod
     def open(cls, setting: CacheSetting) -> "CallCache | None":
-        """The cache that `setting` asks for. True leaves the choice to SCAFFOLDLANG_CACHE."""
-        if setting is True:
+        """The cache that `setting` asks for. True and None leave the choice to SCAFFOLDLANG_CACHE."""
+        if setting is True or setting is None:
             from platformdirs import user_cache_dir
 
             setting = os.environ.get("SCAFFOLDLANG_CACHE") or user_cache_dir("scaffoldlang", appauthor=False)
@@ -56,9 +62,11 @@ class CallCache:
         return cls(Path(setting).expanduser().absolute())
 
     def get(self, key: str) -> Reply | None:
-        """None if there is no entry, or a damaged one, which the next reply replaces."""
+        """None if there is no entry, or a damaged or empty one, which the next reply replaces."""
         try:
             entry = json.loads(self._path(key).read_bytes())
+            if entry["detail"] == _NO_CONTENT or (entry["status"] == "ok" and not entry["text"].strip()):
+                return None
             return Reply(
                 entry["text"],
                 entry["status"],
@@ -76,7 +84,7 @@ class CallCache:
         entry = {name: value for name, value in asdict(reply).items() if name != "transient"}
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_whole(self._path(key), json.dumps(entry).encode())
+            write_whole(self._path(key), json.dumps(entry).encode(), follow_links=False)
         except (OSError, ScaffoldError) as error:
             if not self._warned:
                 _log.warning("replies are not being cached: %s", error)

@@ -1,22 +1,24 @@
-"""The driver: everything between a compiled conversation and a backend."""
+"""The client: everything between a compiled conversation and a backend."""
 
 import asyncio
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self, TypeVar
+from functools import cached_property
+from typing import Self, TypeVar
 
 from scaffoldlang.backends import registry
-from scaffoldlang.client.budget import Budget
+from scaffoldlang.client.budget import Budget, CostLimit
 from scaffoldlang.client.cache import CacheSetting, CallCache, call_key
+from scaffoldlang.client.prices import price_of
 from scaffoldlang.client.retry import Retrier
+from scaffoldlang.compiler.conversation import Conversation
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
+from scaffoldlang.core.price import Price
 
-if TYPE_CHECKING:
-    from scaffoldlang.compiler.compiled import Compiled
-
+C = TypeVar("C", bound=Conversation)
 T = TypeVar("T")
 
 _READ_AHEAD = 8
@@ -34,22 +36,24 @@ class Client:
     A fault of one request is a `failed` reply. What no call can survive (a bad key, a spent quota or
     budget, a server that stays down) is raised as a ScaffoldError.
 
-    A model with no identity, such as a function, never uses `cache`. Its replies are kept in
-    `private_cache`, if given: a folder that serves this one model in one run.
+    The shared `cache` serves only a model that is known to be the same each time. A function never is, and a
+    self-hosted server is if the user asks for that cache. All other replies are kept in `own_cache`, if it is
+    given: a folder that serves this one model in one run.
     """
 
     def __init__(
         self,
         model: registry.Model,
         *,
-        cache: CacheSetting = True,
-        private_cache: str | os.PathLike[str] | None = None,
+        cache: CacheSetting = None,
+        own_cache: str | os.PathLike[str] | None = None,
         budget: Budget | None = None,
+        cost_limit: CostLimit | None = None,
         concurrency: int | None = None,
     ) -> None:
         self.backend = registry.model(model)
         self.profile = self.backend.profile
-        self.budget = budget or Budget()
+        self.budget, self.cost_limit = budget or Budget(), cost_limit
         self.concurrency = self.backend.concurrency if concurrency is None else concurrency
         if self.concurrency < 1:
             raise InputError("concurrency must be at least 1")
@@ -61,7 +65,12 @@ class Client:
         """The tokens of `calls`. A reply from the cache still carries what it once cost."""
         identity = self.backend.identity
         self._identity = identity or {}
-        self._cache = CallCache.open(private_cache or False if identity is None else cache)
+        is_known = identity is not None and not (self.backend.self_hosted and cache is None)
+        self._cache = (CallCache.open(cache) if is_known else None) or CallCache.open(own_cache or False)
+
+    @cached_property
+    def price(self) -> Price | None:
+        return price_of(self.backend)
 
     async def __aenter__(self) -> Self:
         self._slots = asyncio.Semaphore(self.concurrency)
@@ -77,27 +86,31 @@ class Client:
             del _users[use]
             await self.backend.aclose()
 
-    async def converse(self, out: "Compiled", repeat: int = 0) -> "Compiled":
+    async def converse(self, out: C, repeat: int = 0, seed: int = 0) -> C:
         """Takes `out` through its remaining turns, drawing off the event loop."""
         while not out.done:
-            request = await asyncio.to_thread(getattr, out, "request")
-            out = await asyncio.to_thread(out.next, await self.complete(replace(request, repeat=repeat)))
+            request = replace(await asyncio.to_thread(getattr, out, "request"), repeat=repeat, seed=seed)
+            out = await asyncio.to_thread(out.next, await self.complete(request))
         return out
 
-    async def complete(self, request: Request) -> Reply:
-        """The reply to one request. Each `repeat` number is a separate sample in the cache."""
+    async def complete(self, request: Request, usable: Callable[[Reply], bool] = lambda _: True) -> Reply:
+        """The reply to one request.
+
+        One that is not `usable` is neither put in the cache nor taken from it.
+        """
         if not self._cache:
-            return await self._call(request)
-        key = await asyncio.to_thread(call_key, self._identity, request)
+            return await self._call(request, usable)
+        sample = request if self.backend.samples else replace(request, seed=0)
+        key = await asyncio.to_thread(call_key, self._identity, sample)
         while twin := self._in_flight.get(key):  # equal requests share one call
             await twin.wait()
-        if reply := self._cache.get(key):
+        if (reply := self._cache.get(key)) and usable(reply):
             self.hits += 1
             return reply
         self._in_flight[key] = asyncio.Event()
         try:
-            reply = await self._call(request)
-            self._cache.put(key, reply)
+            if usable(reply := await self._call(request, usable)):
+                self._cache.put(key, reply)
             return reply
         finally:
             self._in_flight.pop(key).set()
@@ -129,12 +142,25 @@ class Client:
         if errors:
             raise errors[0]
 
-    async def _call(self, request: Request) -> Reply:
+    async def _call(self, request: Request, usable: Callable[[Reply], bool]) -> Reply:
         await self.backend.prepare(request)
         async with self._slots:  # held while waiting to retry, which eases a rate limit
-            self._retrier.check()
-            self.budget.spend()
-            self.calls += 1
-            reply = await self._retrier.complete(request)
+            if self.cost_limit:
+                await self.cost_limit.begin()
+            cost: float | None = 0
+            try:
+                self._retrier.check()
+                self.budget.spend()
+                self.calls += 1
+                reply = await self._retrier.complete(request)
+                if self.cost_limit and reply.status != "failed":
+                    cost = self.price.of(reply.usage) if self.price else None
+            finally:
+                if self.cost_limit:
+                    self.cost_limit.end(cost)
+        if reply.status == "failed":
+            self.budget.refund()
+        elif not usable(reply):
+            self.budget.waste()
         self.usage += reply.usage
         return reply

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import random
+import time
 from contextlib import suppress
+from dataclasses import replace
 
 from scaffoldlang.backends.base import Backend, TransientError
 from scaffoldlang.core.errors import ScaffoldError
@@ -46,7 +48,7 @@ class Retrier:
         attempts = 0
         while True:
             self.check()
-            attempts += 1
+            attempts, began = attempts + 1, time.perf_counter()
             try:
                 reply = await self._backend.complete(request)
             except TransientError as error:
@@ -55,7 +57,7 @@ class Retrier:
                 await self._wait(error, attempts)
             else:
                 self._failures_in_a_row = 0
-                return reply
+                return replace(reply, seconds=round(time.perf_counter() - began, 3))
 
     def _give_up(self, error: TransientError, attempts: int) -> Reply:
         self._failures_in_a_row += 1

@@ -40,17 +40,9 @@ PROBES = {
 }
 
 
-def probe(name: str, /, *, model: Model, out: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
-    """Runs one probe on an `hf:` model, writes `NAME.json` and its figure into `out`, and returns the JSON.
-
-    The other keywords are those of `run_probes`.
-    """
-    (result,) = run_probes([name], model=model, out=out, **settings)
-    return result
-
-
 def run_probes(
     names: Sequence[str],
+    chosen: ProbeOptions,
     /,
     *,
     model: Model,
@@ -62,15 +54,12 @@ def run_probes(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     synonyms: str | os.PathLike[str] | None = None,
-    **options: Any,
 ) -> Iterator[dict[str, Any]]:
     """Yields each result as it is written. The probes share the model's work."""
     for name in names:
         if name not in PROBES:
             raise InputError(f"unknown probe `{name}`; {suggest(name, PROBES)}")
-    for key in options.keys() - asdict(ProbeOptions()).keys():
-        raise InputError(f"a probe has no setting `{key}`; {suggest(key, asdict(ProbeOptions()))}")
-    chosen, scaffold, folder = ProbeOptions(**options), load(spec), Path(out)
+    scaffold, folder = load(spec), Path(out)
     given: Source | Dataset | None = None
     if data is None and (task or images or columns or where):
         raise InputError("--task, --images, --column and --where describe --data, and there is none")

@@ -15,13 +15,13 @@ from scaffoldlang.evaluation.data.dataset import Dataset
 from scaffoldlang.evaluation.data.problems import Problems
 from scaffoldlang.evaluation.data.row import Row
 from scaffoldlang.evaluation.data.source import Source
-from scaffoldlang.evaluation.run.sampling import picture_key
 from scaffoldlang.evaluation.synth import Synthetic
 from scaffoldlang.evaluation.tasks.base import DESCRIPTION
 from scaffoldlang.evaluation.tasks.choices import read_choices
 from scaffoldlang.evaluation.tasks.columns import QUESTION_COLUMNS
 from scaffoldlang.evaluation.tasks.own import own_item
 from scaffoldlang.marks.regions import read_regions
+from scaffoldlang.runs.sampling import picture_key
 
 _DESCRIBE = "Describe this picture in detail."
 

@@ -119,3 +119,12 @@ def _scores(found: Any) -> list[float] | None:
 
 def _name_of(source: object) -> str:
     return source if isinstance(source, str) else getattr(source, "__qualname__", type(source).__qualname__)
+
+
+def finder_for(
+    regions: "RegionSource | RegionFinder | None", marks: object, cache: CacheSetting
+) -> RegionFinder | None:
+    """The finder that the keyword `regions` stands for."""
+    if regions is not None and marks is not None:
+        raise InputError("give `marks` or `regions`, not both")
+    return None if regions is None else RegionFinder(regions, cache)

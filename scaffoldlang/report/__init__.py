@@ -1,1 +1,4 @@
-"""A run's results as people read them: a table, JSON, CSV and one HTML page."""
+"""Tables, files and pages that present results. Nothing here computes a statistic."""
+
+PICTURED = 200
+"""Items that get pictures in a report, unless the user says otherwise."""

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from scaffoldlang.evaluation.run.ablation import Ablation, KeyPair
-from scaffoldlang.report.table import Table, p_value, points, span
+from scaffoldlang.core.wording import points, span
+from scaffoldlang.report.table import Table, p_value
+from scaffoldlang.runs.ablation import Ablation, KeyPair
 
 
 def effect_table(ablation: Ablation, headline: str) -> Table:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from scaffoldlang.report.table import Table, is_words
+from scaffoldlang.report.table import Table, column_groups, is_words
 
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -38,7 +38,11 @@ def latex(tables: Sequence[Titled]) -> str:
 
     lines = [r"% Needs \usepackage{booktabs}."]
     for title, table in tables:
-        head, *rows = [" & ".join(map(text, row)) + r" \\" for row in table]
+        spans, titles = column_groups(table)
+        head, *rows = [" & ".join(map(text, row)) + r" \\" for row in (titles, *table[1:])]
+        if spans:
+            above = " & ".join(rf"\multicolumn{{{count}}}{{c}}{{{text(group)}}}" for group, count in spans)
+            head = f"{above} \\\\\n{head}"
         columns = "".join("l" if words else "r" for words in is_words(table))
         lines += ["", r"\begin{table}", r"\centering", rf"\caption{{{text(title)}}}"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *rows, r"\bottomrule"]

@@ -10,15 +10,15 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 from scaffoldlang.evaluation.item import Item
-from scaffoldlang.evaluation.run.grading import Graded, Outcome
-from scaffoldlang.evaluation.run.record import Record
-from scaffoldlang.evaluation.run.results import Comparison, change
-from scaffoldlang.evaluation.run.sampling import shuffled
+from scaffoldlang.report import PICTURED
 from scaffoldlang.report.pictures import Thumbnail, places
 from scaffoldlang.report.sheets import as_text
+from scaffoldlang.runs.compare import Comparison, change
+from scaffoldlang.runs.evaluator import Outcome
+from scaffoldlang.runs.grader import Graded
+from scaffoldlang.runs.record import Record
+from scaffoldlang.runs.sampling import shuffled
 
-PICTURED = 200
-"""Items that get pictures, unless the user says otherwise."""
 MOST_REPLIES = 40_000
 _UNCHANGED_SHARE = 8
 _TEXT_BYTES = 8_000_000
@@ -83,10 +83,11 @@ class Gallery:
         longest = _LONGEST_TEXT if item.id in self.pictured else min(_LONGEST_TEXT, self._text_room // 2)
         arms = {}
         for arm in self._arms[item.id]:
-            repeats, wanted = outcome.arms[arm], arm in self.pictured.get(item.id, ())
-            pictures = pictures_of(repeats[0].record) if wanted and self._picture_room > 0 else None
+            repeats = list(zip(outcome.records[arm], outcome.graded[arm], strict=True))
+            wanted = arm in self.pictured.get(item.id, ())
+            pictures = pictures_of(repeats[0][0]) if wanted and self._picture_room > 0 else None
             replies = [
-                self._reply(item, each, None if n else pictures, longest) for n, each in enumerate(repeats)
+                self._reply(item, *each, None if n else pictures, longest) for n, each in enumerate(repeats)
             ]
             arms[arm] = [round(scores[arm], 4), change(scores[arm] - scores[0]), replies]
         question, truth = (self._text(text, longest) for text in (item.question, _truth(item)))
@@ -98,16 +99,21 @@ class Gallery:
         items = [self._items[rank] for rank in sorted(self._items)]
         return {"texts": list(self._texts), "urls": list(self._urls), "items": items}
 
-    def _reply(self, item: Item, each: Graded, pictures: list[list[Thumbnail]] | None, longest: int) -> Any:
+    def _reply(
+        self, item: Item, record: Record, each: Graded, pictures: list[list[Thumbnail]] | None, longest: int
+    ) -> Any:
         turns = []
-        for turn, thumbnails in zip_longest(each.record.turns, pictures or ()):
+        for turn, thumbnails in zip_longest(record.turns, pictures or ()):
             # Prompts differ from item to item in one paragraph or two.
             prompt = [self._text(part, max(2000, longest)) for part in turn["prompt"].split("\n\n")]
             turns.append([prompt, self._text(turn["reply"], longest), *map(self._picture, thumbnails or ())])
         answer = each.response.answer
-        note = f"Judge: {each.verdict}" if each.verdict else each.record.detail
+        note = f"Judge: {each.verdict}" if each.verdict else record.detail
         marks = list(places(answer)) if item.answer.is_spatial else 0
-        texts = (self._text(text, longest) for text in (each.response.status, as_text(answer), note))
+        texts = (
+            self._text(text, longest)
+            for text in ("unjudged" if each.unjudged else each.response.status, as_text(answer), note)
+        )
         return [round(each.grade["score"], 4), *texts, marks, *turns]
 
     def _text(self, text: str, longest: int) -> int:

@@ -7,38 +7,31 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from scaffoldlang.evaluation.run.results import ArmResult
+from scaffoldlang.core.wording import points
 from scaffoldlang.evaluation.statistics import Effect
 from scaffoldlang.report.ablation import effect_table, heat_maps
-from scaffoldlang.report.results import Results
-from scaffoldlang.report.table import arm_cells, headline, points
+from scaffoldlang.report.table import FAULTS, arm_cells, column_groups, headline, is_words
+from scaffoldlang.report.views import MatrixReport, RunReport, SearchReport
+from scaffoldlang.runs.compare import ArmResult
 
 _EXCLUDED_SHOWN = 500
 
 
-def render_page(results: Results, gallery: dict[str, Any], template: str | None = None) -> bytes:
-    report, style, script = (
-        files("scaffoldlang.report").joinpath(f"report.{suffix}").read_text("utf-8")
-        for suffix in ("html", "css", "js")
-    )
+def render_page(results: RunReport, gallery: dict[str, Any]) -> bytes:
     comparison, manifest, ablation = results.comparison, results.manifest, results.ablation
-    names = [arm.name for arm in results.arms]
+    names, script = [arm.name for arm in results.arms], _read("report.js")
     data = json.dumps({**gallery, "arms": names, "n": results.arms[0].n}, separators=(",", ":"))
-    environment = Environment(
-        loader=DictLoader({"report.html": report}),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.from_string(template or report).render(
+    cells = list(map(arm_cells, results.arms))
+    return _render(
+        "search.html" if isinstance(results, SearchReport) else "report.html",
         results=results,
         manifest=manifest,
         headline=headline(comparison),
-        rows=[(arm_cells(arm), bar) for arm, bar in zip(results.arms, _bars(results.arms), strict=True)],
+        rows=list(zip(cells, _bars(results.arms), strict=True)),
+        faults=[word for word in (*FAULTS.values(), "missing") if any(row[word] != "0" for row in cells)],
         effects=list(
             zip(effect_table(ablation, "")[1:], _bars(e.effect for e in ablation.estimates), strict=True)
         ),
@@ -48,12 +41,34 @@ def render_page(results: Results, gallery: dict[str, Any], template: str | None 
         },
         settings=json.dumps((manifest.model.identity or {}).get("settings") or {}),
         excluded=list(results.excluded.items())[:_EXCLUDED_SHOWN],
-        style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=Markup(data.replace("<", "\\u003c")),  # so that no text can end its element
     )
-    return page.encode(errors="replace")
+
+
+def render_matrix(results: MatrixReport) -> bytes:
+    return _render("matrix.html", results=results)
+
+
+def _render(template: str, **names: Any) -> bytes:
+    environment = Environment(
+        loader=FunctionLoader(_read),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"column_groups": column_groups, "is_words": is_words}
+    return (
+        environment.get_template(template)
+        .render(style=Markup(_read("report.css")), **names)
+        .encode(errors="replace")
+    )
+
+
+def _read(name: str) -> str:
+    return files("scaffoldlang.report").joinpath(name).read_text("utf-8")
 
 
 def _bars(effects: Iterable[ArmResult | Effect | None]) -> list[tuple[float, ...] | None]:

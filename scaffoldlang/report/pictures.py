@@ -4,23 +4,25 @@ import base64
 import hashlib
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from PIL import Image
 
+from scaffoldlang.compiler.conversation import Conversation
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.geometry import Transform
-from scaffoldlang.core.message import Reply
 from scaffoldlang.core.parallel import cores, parallel_map
-from scaffoldlang.core.picture import Picture, read_picture
-from scaffoldlang.core.profile import Profile
+from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.progress import progress
 from scaffoldlang.evaluation.item import Item
-from scaffoldlang.evaluation.run.arms import Arm, Conversation
-from scaffoldlang.evaluation.run.journal import Journal
-from scaffoldlang.evaluation.run.record import Record
-from scaffoldlang.evaluation.run.scoring import Scoring
+from scaffoldlang.runs.arm import Arm, Conditions
+from scaffoldlang.runs.executors.local import SharedPictures
+from scaffoldlang.runs.journal import Journal
+from scaffoldlang.runs.record import Record, RecordKey
+from scaffoldlang.runs.replay import replay, sends_the_same
+from scaffoldlang.runs.store import RunFolder
 
 LONGEST_SIDE = 640
 _QUALITY = 60
@@ -31,11 +33,11 @@ Thumbnail = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Studio:
+class Originals:
     """What it takes to draw a run's pictures again."""
 
-    arms: Sequence[Arm]
-    profile: Profile
+    arms: Callable[[], Sequence[Arm]]
+    conditions: Conditions
     items: Callable[[Collection[str]], Iterable[Item]]
     """The items with these ids, with their images as they were sent."""
 
@@ -46,45 +48,51 @@ def album_key(record: Record) -> str:
 
 
 def fill_album(
-    album: Journal[str, Any], scoring: Scoring, studio: Studio, wanted: Mapping[str, set[int]]
+    album: Journal[str, Any],
+    folder: RunFolder,
+    names: Sequence[str],
+    originals: Originals,
+    wanted: Mapping[str, set[int]],
 ) -> None:
-    """Adds the thumbnails of these arms of these items. A picture that cannot be read now is left out.
+    """Adds the thumbnails of these arms of these items, where they can still be drawn as they were sent.
 
     They are kept in the run folder, so that a later report has them even if the data is gone.
     """
-    records = scoring.folder.records
-    jobs: dict[str, tuple[float, list[tuple[Arm, Record]]]] = {}
-    for item, placement in scoring.folder.items(wanted):
-        arms = [studio.arms[arm] for arm in wanted[item.id]]
-        shown = [(arm, records[item.id, arm.name, 0, placement.input]) for arm in arms]
-        if lacking := [(arm, record) for arm, record in shown if album_key(record) not in album]:
-            jobs[item.id] = placement.enlarge, lacking
+    lacking: dict[str, tuple[float, list[tuple[int, Record]]]] = {}
+    for item, placement in folder.items(wanted):
+        records = {
+            at: folder.records.get(RecordKey(item.id, names[at], 0, placement.input))
+            for at in wanted[item.id]
+        }
+        if own := [(at, r) for at, r in records.items() if r and r.turns and album_key(r) not in album]:
+            lacking[item.id] = placement.enlarge, own
+    try:
+        arms, items = (originals.arms(), list(originals.items(lacking))) if lacking else ([], [])
+    except InputError:  # as when a mark's plug-in is gone
+        return
 
-    def draw(item: Item) -> list[dict[str, Any]]:
-        enlarge, lacking = jobs[item.id]
-        try:
-            given = item, list(map(read_picture, item.images)), scoring.manifest.seed, studio.profile, enlarge
-            return [{"key": album_key(r), "value": _replay(arm.start(*given), r)} for arm, r in lacking]
-        except InputError:
-            return []
+    def draw(item: Item) -> dict[str, list[list[Thumbnail]]]:
+        (enlarge, own), pictures, drawn = lacking[item.id], SharedPictures(item.images), {}
+        for at, record in own:
+            with suppress(InputError):
+                turns = list(
+                    replay(arms[at].start(item, pictures.read(), originals.conditions, enlarge), record)
+                )
+                if sends_the_same(arms[at], turns, record):
+                    drawn[album_key(record)] = list(map(_thumbnails, turns[: len(record.turns)]))
+        return drawn
 
-    items = list(studio.items(jobs)) if jobs else []
     with progress(len(items), "picture") as advance:
-        for entries in parallel_map(draw, items, min(cores(), _MOST_THREADS)):
-            for entry in entries:
-                album.append(entry)
+        for drawn in parallel_map(draw, items, min(cores(), _MOST_THREADS)):
+            for key, thumbnails in drawn.items():
+                album[key] = thumbnails
             advance(1)
 
 
-def _replay(out: Conversation, record: Record) -> list[list[Thumbnail]]:
-    """The pictures that each turn added."""
-    turns = []
-    for number, turn in enumerate(record.turns, 1):
-        frames, pictures = out.scene.frames, out.request[-1].pictures
-        turns.append([_thumbnail(p, frames[i % len(frames)].transform) for i, p in enumerate(pictures)])
-        if number == len(record.turns) or (out := out.next(Reply(turn["reply"]))).done:
-            break
-    return turns
+def _thumbnails(out: Conversation) -> list[Thumbnail]:
+    """Of the pictures that this turn adds."""
+    frames, pictures = out.scene.frames, out.request[-1].pictures
+    return [_thumbnail(picture, frames[at % len(frames)].transform) for at, picture in enumerate(pictures)]
 
 
 def _thumbnail(picture: Picture, transform: Transform) -> Thumbnail:

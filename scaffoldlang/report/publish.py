@@ -1,59 +1,68 @@
-"""Scoring a run folder, and writing all that is derived from its records."""
+"""Writing the files that present a run, a search, or several runs."""
 
 import json
-from itertools import starmap
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 
 from scaffoldlang.core.files import write_whole
-from scaffoldlang.core.progress import progress
-from scaffoldlang.evaluation.run.folder import (
-    ANSWER_SHEET,
-    ARM_SHEET,
-    LATEX,
-    MARKDOWN,
-    PAGE,
-    PICTURES,
-    RESULTS,
-)
-from scaffoldlang.evaluation.run.grading import Outcome
-from scaffoldlang.evaluation.run.results import compare_arms
-from scaffoldlang.evaluation.run.scoring import Scoring
+from scaffoldlang.core.run_files import ANSWER_SHEET, ARM_SHEET, LATEX, MARKDOWN, PAGE, PICTURES, RESULTS
+from scaffoldlang.optimize.store import BEST
 from scaffoldlang.report.gallery import Gallery, choose
-from scaffoldlang.report.page import render_page
-from scaffoldlang.report.pictures import Studio, album_key, fill_album
-from scaffoldlang.report.results import Results, Spent
-from scaffoldlang.report.sheets import AnswerSheet, arm_sheet
-
-
-def compare(scoring: Scoring, spent: Spent) -> Results:
-    manifest = scoring.manifest
-    arms = {arm.name: arm.variant for arm in manifest.arms}
-    with progress(None, "item") as advance:
-
-        def counted(outcome: Outcome) -> Outcome:
-            advance(1)
-            return outcome
-
-        outcomes = map(counted, starmap(scoring.grader.outcome, scoring.folder.items()))
-        return Results(manifest, compare_arms(scoring.task, arms, outcomes, manifest.seed), spent)
+from scaffoldlang.report.page import render_matrix, render_page
+from scaffoldlang.report.pictures import Originals, album_key, fill_album
+from scaffoldlang.report.sheets import AnswerSheet, arm_rows, arm_sheet
+from scaffoldlang.report.views import MatrixReport, RunReport, SearchReport
+from scaffoldlang.runs.evaluator import Outcome
+from scaffoldlang.runs.store import RunFolder
 
 
 def publish(
-    scoring: Scoring, results: Results, studio: Studio | None, pictured: int, template: str | None = None
+    results: RunReport,
+    folder: RunFolder,
+    outcomes: Callable[[Collection[str]], Iterable[Outcome]],
+    originals: Originals,
+    pictured: int,
 ) -> None:
-    """A `template` extends the report's."""
-    folder, manifest, comparison = scoring.folder, scoring.manifest, results.comparison
-    write_whole(folder.path / RESULTS, json.dumps(results.to_json(), indent=2).encode())
-    write_whole(folder.path / ARM_SHEET, bytes(arm_sheet(comparison)))
-    write_whole(folder.path / MARKDOWN, results.to_markdown().encode())
-    write_whole(folder.path / LATEX, results.to_latex().encode())
+    """`outcomes` gives those of the items with some ids."""
+    manifest, comparison = results.manifest, results.comparison
+    for name, data in _tables(results, arm_rows(comparison)).items():
+        folder.write(name, data)
     gallery = Gallery(*choose(comparison, manifest.seed, pictured), manifest.repeats)
     album, answers = folder.journal(PICTURES), AnswerSheet()
-    if studio:
-        fill_album(album, scoring, studio, gallery.pictured)
-    with progress(len(comparison.scores), "item") as advance:
-        for item, placement in folder.items(comparison.scores):
-            answers.add_outcome(outcome := scoring.grader.outcome(item, placement))
-            gallery.add(outcome, lambda record: album.get(album_key(record)))
-            advance(1)
-    write_whole(folder.path / PAGE, render_page(results, gallery.to_json(), template))
-    write_whole(folder.path / ANSWER_SHEET, bytes(answers))
+    fill_album(album, folder, [arm.name for arm in results.arms], originals, gallery.pictured)
+    for outcome in outcomes(comparison.scores):
+        answers.add_outcome(outcome)
+        gallery.add(outcome, lambda record: album.get(album_key(record)))
+    folder.write(PAGE, render_page(results, gallery.to_json()))
+    folder.write(ANSWER_SHEET, bytes(answers))
+
+
+def publish_winner(results: SearchReport, folder: RunFolder) -> SearchReport:
+    """Writes `best.scaf`, unless the user has edited it, which the results then say."""
+    if (path := folder.path / BEST).is_file():
+        heading, _, spec = path.read_text("utf-8", "replace").partition("\n")
+        if not heading.startswith("//") or spec.strip() != str(results.best).strip():
+            remark = f"{path} has been edited, and is kept as it is; the report has the winner"
+            return replace(results, remarks=(*results.remarks, remark))
+    folder.write(BEST, f"// {results.conclusion}\n\n{results.best}".rstrip().encode() + b"\n")
+    return results
+
+
+def publish_matrix(results: MatrixReport) -> None:
+    assert results.folder
+    rows = [
+        {"model": run.manifest.model.name, "data": run.manifest.data.name, **row}
+        for run in results.runs
+        for row in arm_rows(run.comparison)
+    ]
+    for name, data in (_tables(results, rows) | {PAGE: render_matrix(results)}).items():
+        write_whole(results.folder / name, data, follow_links=False)
+
+
+def _tables(results: RunReport | MatrixReport, rows: list[dict[str, object]]) -> dict[str, bytes]:
+    return {
+        RESULTS: json.dumps(results.to_json(), indent=2).encode(),
+        ARM_SHEET: bytes(arm_sheet(rows)),
+        MARKDOWN: results.to_markdown().encode(),
+        LATEX: results.to_latex().encode(),
+    }

@@ -13,7 +13,8 @@ const compared = arms.length > 1;
 const [armBox, showBox, searchBox, count, cards, more] = ["arm", "show", "search", "count", "cards", "more"]
   .map((id) => document.getElementById(id));
 
-const WORDS = { unparsed: "unreadable", refused: "refused", truncated: "cut off" };
+const WORDS = { unparsed: "unreadable", refused: "refused", truncated: "cut off",
+  not_found: "not found", rejected: "rejected", failed: "missing", unjudged: "no verdict" };
 const anyReply = (status) => (sides) => sides.some((side) => side[2].some((reply) => texts[reply[1]] === status));
 const FILTERS = {
   all: ["all", () => true],

@@ -4,16 +4,18 @@ import codecs
 import csv
 import io
 import json
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
-from scaffoldlang.evaluation.run.grading import Outcome
-from scaffoldlang.evaluation.run.results import STATUSES, Comparison
+from scaffoldlang.runs.compare import STATUSES, Comparison
+from scaffoldlang.runs.evaluator import Outcome
 
 _LONGEST_CELL = 32_000
 """A spreadsheet breaks the row at a longer one."""
 
 
-class Sheet:
+class CsvFile:
     def __init__(self, *header: str) -> None:
         self._bytes = io.BytesIO(codecs.BOM_UTF8)  # without it, Excel does not read UTF-8
         self._bytes.seek(0, io.SEEK_END)
@@ -40,7 +42,7 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if is_formula else text
 
 
-def arm_sheet(comparison: Comparison) -> Sheet:
+def arm_rows(comparison: Comparison) -> list[dict[str, Any]]:
     """A row for each arm."""
     rows = []
     for arm in comparison.arms:
@@ -49,15 +51,20 @@ def arm_sheet(comparison: Comparison) -> Sheet:
         row |= dict(zip(("value_low", "value_high"), arm.value_interval, strict=True))
         row |= {"delta": arm.delta, "delta_low": low, "delta_high": high, "p": arm.p, "verdict": arm.verdict}
         row |= {"fixed": arm.fixed, "broke": arm.broke, **{key: arm.statuses[key] for key in STATUSES}}
-        rows.append({**row, "turns": arm.turns, **vars(arm.usage), **arm.metrics, **arm.variant})
+        row |= {"missing": arm.missing, "turns": arm.turns, **vars(arm.usage), "cost": arm.cost}
+        rows.append({**row, "latency": arm.latency, **arm.metrics, **arm.variant})
+    return rows
+
+
+def arm_sheet(rows: Sequence[dict[str, Any]]) -> CsvFile:
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    sheet = Sheet(*columns)
+    sheet = CsvFile(*columns)
     for row in rows:
         sheet.add(*map(row.get, columns))
     return sheet
 
 
-class AnswerSheet(Sheet):
+class AnswerSheet(CsvFile):
     """A row for each item, arm and repeat."""
 
     def __init__(self) -> None:
@@ -67,6 +74,14 @@ class AnswerSheet(Sheet):
 
     def add_outcome(self, outcome: Outcome) -> None:
         item = outcome.item
-        for record, response, _, grade in (each for repeats in outcome.arms for each in repeats):
+        for record, (response, grade, *_, unjudged) in zip(
+            chain(*outcome.records), chain(*outcome.graded), strict=True
+        ):
             asked = item.id, item.cluster, record.arm, record.repeat, item.question, item.truth
-            self.add(*asked, response.answer, grade["score"], response.status, response.reply)
+            self.add(
+                *asked,
+                response.answer,
+                grade["score"],
+                "unjudged" if unjudged else response.status,
+                response.reply,
+            )

@@ -1,26 +1,35 @@
 """The table of arms, as cells of text."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import Self
 
-from scaffoldlang.evaluation.run.estimate import Cost
-from scaffoldlang.evaluation.run.results import ArmResult, Comparison
+from scaffoldlang.core.wording import counted, dollars, points, span
+from scaffoldlang.runs.compare import ArmResult, Comparison
+from scaffoldlang.runs.estimate import REPLY_TOKENS, Cost
 
 Table = list[list[str]]
 """The first row is the header."""
-_FAULTS = {"unparsed": "unreadable", "refused": "refused", "truncated": "cut off"}
+FAULTS = {
+    "unparsed": "unreadable",
+    "not_found": "not found",
+    "refused": "refused",
+    "truncated": "cut off",
+    "rejected": "rejected",
+}
+"""The statuses that are wrong answers, as tables call them."""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+class Grouped(str):
+    """The title of a column that stands under a wider title, where a format has those."""
 
+    group: str
+    own: str
 
-def points(value: float, signed: bool = False) -> str:
-    """A fraction in percentage points."""
-    return format(100 * value, "+z.1f" if signed else "z.1f")
-
-
-def span(interval: Sequence[float], signed: bool = False) -> str:
-    return " to ".join(points(end, signed) for end in interval)
+    def __new__(cls, group: str, own: str) -> Self:
+        title = super().__new__(cls, f"{group}: {own}")
+        title.group, title.own = group, own
+        return title
 
 
 def p_value(p: float | None) -> str:
@@ -40,10 +49,14 @@ def arm_cells(arm: ArmResult) -> dict[str, str]:
         "verdict": arm.verdict or "baseline",
         "fixed": f"{arm.fixed:,}" if compared else "",
         "broke": f"{arm.broke:,}" if compared else "",
-        **{word: f"{arm.statuses[status]:,}" for status, word in _FAULTS.items()},
+        **{word: f"{arm.statuses[status]:,}" for status, word in FAULTS.items()},
+        "missing": f"{arm.missing:,}",
         "calls": f"{arm.turns:,}",
         "tokens in": f"{arm.usage.input_tokens:,}",
         "tokens out": f"{arm.usage.output_tokens:,}",
+        "tokens": f"{arm.usage.input_tokens + arm.usage.output_tokens:,}",
+        "cost": dollars(arm.cost),
+        "latency": "" if arm.latency is None else f"{arm.latency:.2f} s",
     }
 
 
@@ -52,41 +65,71 @@ def headline(comparison: Comparison) -> str:
 
 
 def arm_table(comparison: Comparison) -> Table:
-    """Without the columns that say nothing of this run."""
+    """If several arms are variants of just one space, its name is left out."""
     rows = [arm_cells(arm) for arm in comparison.arms]
-    titles = {"value": headline(comparison), "value_interval": "95% interval", "interval": "95% interval"}
+    variants = [(arm, row) for arm, row in zip(comparison.arms, rows, strict=True) if arm.variant]
+    if len(variants) > 1 and len({arm.space for arm, _ in variants}) == 1:
+        for arm, row in variants:
+            row["arm"] = arm.name.removeprefix(arm.space) or arm.name
+    return table_of(rows, {"value": headline(comparison)})
+
+
+def table_of(rows: Sequence[dict[str, str]], titles: dict[str, str]) -> Table:
+    """Rows of `arm_cells`, without the columns that say nothing of them."""
+    titles = {"value_interval": "95% interval", "interval": "95% interval", **titles}
     needless = {"fixed", "broke", "tokens in", "tokens out"}
-    needless |= {"verdict"} if len(rows) == 1 else set()
+    needless |= {"verdict"} if {row["verdict"] for row in rows} == {"baseline"} else set()
     needless |= {"calls"} if len({row["calls"] for row in rows}) == 1 else set()
     shown = [key for key in rows[0] if key not in needless and any(row[key] not in ("", "0") for row in rows)]
-    table = [[titles.get(key, key) for key in shown], *([row[key] for key in shown] for row in rows)]
-    if any(tokens := [arm.usage.input_tokens + arm.usage.output_tokens for arm in comparison.arms]):
-        for row, cell in zip(table, ["tokens", *(f"{count:,}" for count in tokens)], strict=True):
-            row.append(cell)
-    return table
+    return [[titles.get(key, key) for key in shown], *([row[key] for key in shown] for row in rows)]
 
 
 def cost_text(cost: Cost) -> str:
-    rows = [(arm.name, arm.calls, arm.input_tokens) for arm in cost.arms]
-    rows += [("total", cost.calls, cost.input_tokens)] * (len(rows) > 1)
-    table = [["arm", "calls", "input tokens"], *([name, f"{a:,}", f"~{b:,}"] for name, a, b in rows)]
-    judged = f"\n\nand up to {counted(cost.judge_calls, 'call')} to the judge" * bool(cost.judge_calls)
-    return f"{counted(cost.n, 'item')}; still to ask, unless cached:\n\n{text_table(table)}{judged}"
+    rows = [(arm.name, arm.calls, arm.input_tokens, arm.cost) for arm in cost.arms]
+    rows += [("total", cost.calls, cost.input_tokens, cost.cost)] * (len(rows) > 1)
+    table = [["arm", "calls", "input tokens", "cost"]]
+    table += (
+        [name, f"{calls:,}", f"~{tokens:,}", "~" * bool(money) + dollars(money)]
+        for name, calls, tokens, money in rows
+    )
+    parts = [f"{counted(cost.n, 'item')}; still to ask, unless cached:", text_table(table)]
+    parts += [f"The cost is for replies of {REPLY_TOKENS} tokens."] * bool(cost.cost)
+    parts += [f"and up to {counted(cost.judge_calls, 'call')} to the judge"] * bool(cost.judge_calls)
+    return "\n\n".join(parts)
 
 
 def is_words(table: Table) -> list[bool]:
     """For each column, whether it holds words, which go left, or numbers."""
-    return [not at or title in ("setting", "verdict") for at, title in enumerate(table[0])]
+    return [
+        not at or title in ("setting", "verdict", "model", "arm", "metric")
+        for at, title in enumerate(table[0])
+    ]
+
+
+def column_groups(table: Table) -> tuple[list[tuple[str, int]], list[str]]:
+    """Each group's title and number of columns, if any column has a group; and the columns' own titles."""
+    groups = [title.group if isinstance(title, Grouped) else "" for title in table[0]]
+    spans = [(group, len(list(columns))) for group, columns in groupby(groups)] if any(groups) else []
+    return spans, [title.own if isinstance(title, Grouped) else title for title in table[0]]
 
 
 def text_table(table: Table) -> str:
-    """For a terminal. If the first column names variants of just one space, that name is left out."""
-    spaces = {row[0].partition("[")[0] for row in table if "[" in row[0]}
-    if len(spaces) == 1 and sum("[" in row[0] for row in table) > 1:
-        table = [[row[0][max(0, row[0].find("[")) :], *row[1:]] for row in table]
-    table = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in table]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    """For a terminal."""
+    spans, head = column_groups(table)
+    cells = [[_printable(cell) for cell in row] for row in (head, *table[1:])]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    above, end = [], 0
+    for title, count in spans:
+        start, end = end, end + count
+        room = sum(widths[start:end]) + 2 * (count - 1)
+        widths[start] += max(0, len(title := _printable(title)) - room)
+        above.append(title.rjust(room))
     formats = [
         f"{'<' if words else '>'}{width}" for words, width in zip(is_words(table), widths, strict=True)
     ]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in table)
+    lines = ["  ".join(above)] * bool(spans) + ["  ".join(map(format, row, formats)) for row in cells]
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _printable(cell: str) -> str:
+    return cell if cell.isprintable() else ascii(cell)

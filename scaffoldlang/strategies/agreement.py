@@ -43,6 +43,8 @@ def agree(results: Sequence[Result], answer: Answer, sizes: Sequence[Size]) -> R
         return replace(results[first], answer=value, matches=matches)
 
     values = [each.answer for each in results]
+    if answer.type == "integer":  # partitions differ in their labels, but count the same things
+        values = [sum(value.values()) if isinstance(value, dict) else value for value in values]
     votes = Counter(keys := list(map(_key, values)))
     most = max(votes.values())
     tied = [at for at, key in enumerate(keys) if votes[key] == most]

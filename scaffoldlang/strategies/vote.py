@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.compiled import Compiled, Turn
@@ -11,8 +11,10 @@ from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
-from scaffoldlang.core.picture import ImageSource, read_picture
+from scaffoldlang.core.picture import ImageSource, WireFormat, read_pictures
 from scaffoldlang.core.scene import Scene
+from scaffoldlang.core.sdks import Sdk
+from scaffoldlang.marks.regions import read_regions
 from scaffoldlang.strategies.agreement import agree
 
 MAX_VOTERS = 32
@@ -30,10 +32,9 @@ class Vote:
         self, image: ImageSource | Sequence[ImageSource], question: str = "", **options: Any
     ) -> "Poll":
         """Takes what `Spec.compile` takes. Every voter is laid out now, so none fails after a call."""
-        several = isinstance(image, Sequence) and not isinstance(image, str | bytes)
-        pictures = list(map(read_picture, cast("Sequence[ImageSource]", image if several else [image])))
+        pictures = read_pictures(image)
         if options.get("marks") is not None:
-            options["marks"] = list(options["marks"])
+            options["marks"] = read_regions(options["marks"])  # an iterator would serve one voter
         first, *others = (voter.answer_for(options.get("answer")) or Answer() for voter in self.voters)
         if any((other.type, other.of) != (first.type, first.of) for other in others):
             raise InputError(f"the specs of `{self.name}` ask for different types of answer")
@@ -56,7 +57,7 @@ def vote(specs: SpecSource | Iterable[SpecSource], *more: SpecSource, name: str 
     voters = tuple(variant for spec in loaded for variant in spec.variants())
     if len(set(voters)) < len(voters):
         raise InputError("a spec stands twice in the vote, and would give the same answer twice")
-    names = ", ".join(dict.fromkeys(spec.name.partition("[")[0] for spec in loaded))
+    names = ", ".join(dict.fromkeys(spec.space_name for spec in loaded))
     return Vote(name or f"vote of {count} ({names})", voters)
 
 
@@ -92,6 +93,9 @@ class Poll:
     def messages(self) -> list[dict[str, Any]]:
         return self._current.messages
 
+    def messages_for(self, sdk: Sdk, image_format: WireFormat = "auto") -> dict[str, Any]:
+        return self._current.messages_for(sdk, image_format)
+
     @property
     def turns(self) -> tuple[Turn, ...]:
         return tuple(turn for ballot in self.ballots for turn in ballot.turns)
@@ -109,14 +113,20 @@ class Poll:
 
     @property
     def result(self) -> Result:
-        """A voter whose reply cannot be read abstains. If all do, the result is the first one's."""
+        """A voter whose reply cannot be read abstains. If all do, the result is the first one's.
+
+        The target is `not_found` if more voters say so than give a place.
+        """
         if not self.done:
             return self._current.result  # which raises, and says what to do
         results = [ballot.result for ballot in self.ballots if ballot.done]
+        counted, absent = ([each for each in results if each.status == kind] for kind in ("ok", "not_found"))
         result = results[0]
         if self.turns[-1].reply.status == "failed":
             result = results[-1]
-        elif counted := [each for each in results if each.status == "ok"]:
+        elif len(absent) > len(counted):
+            result = absent[0]
+        elif counted:
             result = agree(
                 counted, self._answer, [frame.source.size for frame in self.ballots[0].scene.frames]
             )

@@ -16,7 +16,8 @@ POINT = ["--set", "answer.type=point"]
 @pytest.fixture
 def ask(capsys):
     def run(url, *words, spec="scaffold", question="What?", name="test"):
-        line = ["ask", spec, "-q", question, "-m", f"openai:{name}", "--base-url", url, *words]
+        model = [] if "-m" in words else ["-m", f"openai:{name}"]
+        line = ["ask", spec, "-q", question, *model, "--base-url", url, *words]
         return main(list(map(str, line))), *capsys.readouterr()
 
     return run
@@ -24,7 +25,9 @@ def ask(capsys):
 
 def test_the_answer_alone_goes_to_standard_output(ask):
     with Server(say("I see \x1b[2J[[a\x07 cat]]")) as server:
-        first, again, fresh = ask(server.url, CAT), ask(server.url, CAT), ask(server.url, CAT, "--no-cache")
+        first, again, fresh = (
+            ask(server.url, CAT, *words) for words in (["--shared-cache"], ["--shared-cache"], [])
+        )
     assert first == fresh == (0, "a cat\n", "calls: 1; from the cache: 0; tokens: 100 in, 5 out\n")
     assert again == (0, "a cat\n", "calls: 0; from the cache: 1; tokens: 0 in, 0 out\n")
 
@@ -109,6 +112,7 @@ def test_together_is_one_call(ask):
         (["--param", "provider={order: 1}"], "not valid JSON"),
         (["--base-url", ""], "is empty"),
         (["-m", "gpt-5.5"], "openai:NAME"),
+        (["-m", "openai:a", "-m", "openai:b"], "more than once"),
         (["-m", "hf:name"], "runs on this machine"),
         (["--set", "dots.rows=3..5"], "3 variants"),
         (["-o", "where.svg"], "formats of `ask`"),

@@ -4,7 +4,7 @@ import pytest
 
 from scaffoldlang.cli.main import main
 from tests.backends.server import Server, pictures, say
-from tests.evaluation.run.studies import is_marked, rows_of, saved
+from tests.runs.studies import is_marked, rows_of, saved
 
 
 @pytest.fixture
@@ -37,7 +37,9 @@ def test_the_table_goes_to_stdout_and_the_rest_to_stderr(run):
 
 
 def test_json_and_the_cache_across_folders(run, tmp_path, capsys):
-    first, second = (json.loads(run("plain", "scaffold", "--json", out=out)[1]) for out in "ab")
+    first, second = (
+        json.loads(run("plain", "scaffold", "--json", "--shared-cache", out=out)[1]) for out in "ab"
+    )
     assert (first["calls"], second["calls"], second["cache_hits"]) == (16, 0, 16)
     assert first["arms"] == second["arms"]
     assert first["arms"][1].keys() >= {"name", "n", "metrics", "delta", "interval", "p", "verdict"}

@@ -6,8 +6,8 @@ import pytest
 
 from scaffoldlang.cli.main import main
 from tests.backends.server import Server, pictures, say
-from tests.evaluation.run.studies import rows_of, saved
-from tests.search.models import GUIDE, variant_in
+from tests.optimize.models import GUIDE, variant_in
+from tests.runs.studies import rows_of, saved
 
 
 @pytest.fixture
@@ -74,8 +74,8 @@ def test_a_vote_is_an_arm_with_its_calls_shown(scaffoldc, tmp_path):
     assert json.loads(scaffoldc(*words, "--dry-run", "--json")[1])["calls"] == 24 * 9
     status, out, _ = scaffoldc(*words)
     head, *rows = (line.split() for line in out.splitlines()[2:])
-    assert (status, head[-2], [row[-2] for row in rows]) == (0, "calls", ["24", "72", "120"])
-    assert [row[-3] for row in rows] == ["baseline", "helps", "inconclusive"]
+    assert (status, head[-4], [row[-5] for row in rows]) == (0, "calls", ["24", "72", "120"])
+    assert [row[-6] for row in rows] == ["baseline", "helps", "inconclusive"]
     assert '"vote of 5 (cot, space, plain)",0,"Is item 0 here?","yes","no",0.0,"ok","[[no]]"' in (
         tmp_path / "out" / "answers.csv"
     ).read_text("utf-8")

@@ -27,7 +27,7 @@ def photo():
 
 def test_a_zoomed_answer_is_in_source_pixels_and_a_rerun_is_free(photo):
     with Server(say("[[B2]]"), say("[[C3]]")) as server:
-        first, again = (sl.ask(ZOOM, photo, "the cup", model=served(server)) for _ in range(2))
+        first, again = (sl.ask(ZOOM, photo, "the cup", model=served(server), cache=True) for _ in range(2))
     assert (first.status, first.answer, first.usage.input_tokens) == ("ok", [650, 487.5], 200)
     assert (again, len(server.requests)) == (first, 2)
 
@@ -52,7 +52,7 @@ def test_a_models_own_pixels_come_back_as_the_sources(photo):
 )
 def test_a_first_step_that_goes_wrong_ends_with_no_answer(photo, response, status):
     with Server(response) as server:
-        result = sl.ask(ZOOM, photo, "the cup", model=served(server))
+        result = sl.ask(ZOOM, photo, "the cup", model=served(server), follow_up=False)
     assert (result.status, result.answer, result.matches, len(server.requests)) == (status, None, (), 1)
 
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 
@@ -11,8 +12,12 @@ from scaffoldlang.client.client import Client
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Usage
 from scaffoldlang.core.picture import read_picture
-from tests.backends.calls import EXAMPLES, call, call_all, isolated, request, served  # noqa: F401
+from tests.backends import calls
+from tests.backends.calls import EXAMPLES, call_all, isolated, request, served  # noqa: F401
 from tests.backends.server import HANG, Server, error, say
+
+# The servers here are self-hosted, so the shared cache has to be asked for.
+call = partial(calls.call, cache=True)
 
 
 def echo(received):
@@ -102,12 +107,12 @@ def test_moving_and_skipping_the_cache(tmp_path, monkeypatch):
 def test_a_functions_replies_stay_in_its_own_run(tmp_path):
     assert [call(lambda _, text=text: text).text for text in "ab"] == ["a", "b"]
     assert not (tmp_path / "cache").exists()
-    assert [call(lambda _, t=text: t, private_cache=tmp_path / "run").text for text in "ab"] == ["a", "a"]
+    assert [call(lambda _, t=text: t, own_cache=tmp_path / "run").text for text in "ab"] == ["a", "a"]
 
 
 def test_equal_requests_in_flight_share_one_call():
     with Server(say("a", delay=0.05)) as server:
-        client = Client(served(server))
+        client = Client(served(server), cache=True)
         call_all(client, ["same"] * 10)
     assert (len(server.requests), client.calls, client.hits, client.usage) == (1, 1, 9, Usage(100, 5, 64))
 
@@ -115,7 +120,8 @@ def test_equal_requests_in_flight_share_one_call():
 def start(server, count, concurrency):
     code = (
         "from tests.backends.calls import Client, call_all, model;"
-        f"client = Client(model('openai:test', base_url='{server.url}'), concurrency={concurrency});"
+        f"client = Client(model('openai:test', base_url='{server.url}'), cache=True,"
+        f" concurrency={concurrency});"
         f"replies = call_all(client, map(str, range({count})));"
         "assert all(reply.text == text for text, reply in replies.items())"
     )
@@ -129,7 +135,7 @@ def test_a_kill_after_6_of_10_replies_leaves_4_calls():
             arrived = seventh.wait(60)
             process.kill()
         assert arrived
-        clients = [Client(served(server)) for _ in range(2)]
+        clients = [Client(served(server), cache=True) for _ in range(2)]
         resumed, again = (call_all(client, map(str, range(10))) for client in clients)
     assert ([client.calls for client in clients], resumed) == ([4, 0], again)
 
@@ -138,7 +144,20 @@ def test_processes_share_one_cache():
     with Server(echo) as server:
         processes = [start(server, 100, concurrency=8) for _ in range(2)]
         assert [process.wait(60) for process in processes] == [0, 0]
-        client = Client(served(server))
+        client = Client(served(server), cache=True)
         replies = call_all(client, map(str, range(100)))
     assert client.calls == 0
     assert all(reply.text == text for text, reply in replies.items())
+
+
+def test_a_self_hosted_server_uses_the_shared_cache_only_if_asked(tmp_path):
+    with Server(say("old weights"), say("new weights"), say("newer")) as server:
+        assert call(served(server)).text == "old weights"
+        assert calls.call(served(server)).text == "new weights"
+        assert calls.call(served(server), cache=tmp_path / "cache").text == "old weights"
+
+
+@pytest.mark.parametrize("entry", [("", "ok", ""), ("", "refused", "the reply has no content")])
+def test_an_empty_reply_that_the_first_release_kept_is_asked_again(tmp_path, entry):
+    (cache := CallCache(tmp_path)).put("ab" * 32, Reply(*entry))
+    assert list(tmp_path.rglob("*.json")) and cache.get("ab" * 32) is None

@@ -25,10 +25,10 @@ def test_concurrency_is_bounded_and_reached():
 def test_the_budget_is_hard_and_what_it_paid_for_is_kept():
     with Server(say("a", delay=0.02)) as server:
         with pytest.raises(BudgetSpentError, match="budget of 5 calls"):
-            call_all(Client(served(server), budget=Budget(5)), map(str, itertools.count()))
+            call_all(Client(served(server), cache=True, budget=Budget(5)), map(str, itertools.count()))
         assert len(server.requests) == 5
         paid = [r.body["messages"][0]["content"] for r in server.requests]
-        assert len(call_all(Client(served(server), budget=Budget(0)), paid)) == 5
+        assert len(call_all(Client(served(server), cache=True, budget=Budget(0)), paid)) == 5
 
 
 def test_a_model_and_its_judge_share_a_budget_and_retries_count_once():

@@ -31,6 +31,6 @@ def paired(dataset, replies):
 def metrics(dataset, replies):
     task, grades = dataset.task, []
     for item, text in zip(dataset, paired(dataset, replies), strict=True):
-        answer = task.parse(item, text) if text else None
+        answer = task.read(item, text).value if text else None
         grades.append(task.grade(item, Response("unparsed" if answer is None else "ok", answer, text or "")))
     return task.metrics(task.count(grades))

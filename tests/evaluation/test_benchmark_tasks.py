@@ -10,10 +10,10 @@ import pytest
 from pyarrow import parquet
 from pytest import approx
 
+from scaffoldlang import score
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.data.dataset import load_data
 from scaffoldlang.evaluation.item import Response
-from scaffoldlang.evaluation.score import score
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.bem import Bem
 from scaffoldlang.evaluation.tasks.mentions import Mentions

@@ -11,7 +11,7 @@ from tests.probes.helpers import FAMILIES
 # isort: split
 import torch
 
-from scaffoldlang.backends.hf.inputs import Inputs
+from scaffoldlang.backends.hf.inputs import ModelInputs
 from scaffoldlang.probes import attention, decay, gap, icg, lens, symbols, traversal
 from scaffoldlang.probes.descriptions import describe
 from scaffoldlang.probes.estimates import SHARE, by_step, contrast, mean
@@ -60,7 +60,7 @@ def test_a_pass_sees_what_transformers_returns(context, family):
     tracer.read(prompt, start, states=lambda _, x: states.append(x), attention=lambda _, x: weights.append(x))
     assert checkpoint.model.get_decoder().config._attn_implementation == "sdpa"
     checkpoint.model.set_attn_implementation("eager")
-    output = checkpoint.model(**Inputs(checkpoint).tensors(request), output_attentions=True)
+    output = checkpoint.model(**ModelInputs(checkpoint).tensors(request), output_attentions=True)
     torch.testing.assert_close(
         torch.stack(weights), torch.cat(output.attentions)[:, :, start:], atol=2e-3, rtol=0
     )

@@ -4,9 +4,8 @@ import pytest
 
 import scaffoldlang as sl
 from scaffoldlang.report import exports
-from scaffoldlang.report.table import text_table
-from tests.evaluation.run.studies import number_in, text_of
-from tests.search.models import GUIDE, SPACE, items, variant_in
+from tests.optimize.models import GUIDE, SPACE, items, variant_in
+from tests.runs.studies import Model, number_in, rows_of, text_of
 
 
 def model(messages):
@@ -76,9 +75,10 @@ def test_latex_has_minus_signs_and_no_stray_commands():
     assert r"{[}x{]} \textbackslash{}input & $-$1.5 to $-$0.5 \\" in text
 
 
-def test_the_terminal_leaves_out_the_name_of_the_only_space():
-    def names(*arms):
-        return text_table([["arm"], *([arm] for arm in arms)]).split()[1:]
+def test_a_table_leaves_out_the_name_of_the_only_space(tmp_path):
+    def names(specs):
+        return [row[0] for row in sl.run(specs, rows_of(tmp_path, 2), Model()).tables[0][1][1:]]
 
-    assert names("plain", "long/name[a]", "long/name[b]") == ["plain", "[a]", "[b]"]
-    assert names("one[a]", "two[a]") == ["one[a]", "two[a]"]
+    space = sl.parse("grid { rows: 2..3 }")
+    assert names({"plain": "plain", "long": space}) == ["plain", "[grid.rows=2]", "[grid.rows=3]"]
+    assert names({"one": space, "two": space})[::2] == ["one[grid.rows=2]", "two[grid.rows=2]"]

@@ -3,7 +3,7 @@ import json
 
 import scaffoldlang as sl
 from scaffoldlang.report import gallery
-from tests.evaluation.run.studies import Model, photo, rows_of
+from tests.runs.studies import Model, photo, rows_of
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@x", "  =1", "\t=1"]
 
@@ -33,7 +33,13 @@ def test_table_json_and_csv_agree(tmp_path):
 
 def test_replies_stay_text_in_a_spreadsheet(tmp_path):
     replies = [*FORMULAS, 'caf\u00e9, "two"\nlines', "half a pair \ud83d", "x" * 50_000]
-    sl.run("plain", rows_of(tmp_path, len(replies)), Model(lambda n, marked: replies[n]), tmp_path / "out")
+    sl.run(
+        "plain",
+        rows_of(tmp_path, len(replies)),
+        Model(lambda n, marked: replies[n]),
+        tmp_path / "out",
+        follow_up=False,
+    )
     *formulas, plain, surrogate, long = (row["reply"] for row in sheet(tmp_path / "out/answers.csv"))
     assert formulas == [f"'{formula}" for formula in FORMULAS]
     assert (plain, surrogate, len(long)) == (replies[-3], "half a pair ?", 32_000)

@@ -1,7 +1,7 @@
 import pytest
 
 import scaffoldlang as sl
-from tests.evaluation.run.studies import Model, photo, rows_of
+from tests.runs.studies import Model, photo, rows_of
 
 MARKUP = '</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!-- <b>{{ 7*7 }}</b> &amp;'
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scaffoldlang.core.errors import InputError, one_of, suggest
+from scaffoldlang.core.run_files import is_of_a_run
 from scaffoldlang.evaluation.data.cells import column_name, is_empty, shown
 from scaffoldlang.evaluation.data.records import read_json, read_parquet, reading
 from scaffoldlang.evaluation.data.row import IMAGE_COLUMNS, KEY_COLUMNS, Row
@@ -86,7 +87,8 @@ class Source:
     def glob(self, *patterns: str) -> list[Path]:
         """If a folder was given: the files of the first pattern that any match."""
         for pattern in patterns if self.path and self.path.is_dir() else ():
-            if files := [f for f in self.folder.glob(pattern) if f.is_file() and not f.name.startswith(".")]:
+            found = (f for f in self.folder.glob(pattern) if f.is_file() and not f.name.startswith("."))
+            if files := [file for file in found if not is_of_a_run(file)]:
                 return sorted(files)
         return []
 

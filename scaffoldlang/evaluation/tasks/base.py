@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.compiler.answers import Answer, Reading
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Request
 from scaffoldlang.core.profile import Profile
@@ -108,18 +108,18 @@ class Task(ABC):
         """Reads a result file in the benchmark's own format."""
         return saved_replies(source.rows())
 
-    def parse(self, item: Item, reply: str) -> Any:
-        """The answer in a saved reply, read with no overlay. None if it is unreadable.
+    def read(self, item: Item, reply: str) -> Reading:
+        """The answer in a saved reply, read with no overlay.
 
         Raises InputError if its coordinates are a model's own and the picture's size cannot be had.
         """
         if not item.answer.is_spatial:
-            return item.answer.parse(reply, item.choices)
+            return item.answer.read(reply, item.choices)
         profile, size = self.options.profile, item.hidden.get("size")
         size = size or (picture_size(item.images[0]) if item.images else None)
         if not size and profile and (profile.resizes or profile.coordinates not in (None, "pixels")):
             raise InputError(f"{item.where}: the model's coordinates need the size of the image; {NO_SIZE}")
-        return item.answer.parse(reply, size=size and (size[0], size[1]), profile=profile)
+        return item.answer.read(reply, size=size and (size[0], size[1]), profile=profile)
 
     def settle(self, item: Item, response: Response) -> Response:
         """The response as it is graded. Knowing its questions, a task may read an `unparsed` reply."""

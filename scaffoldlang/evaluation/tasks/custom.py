@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
+from scaffoldlang.compiler.answers import Reading
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.evaluation.data.replies import SavedReply
 from scaffoldlang.evaluation.data.row import Row
@@ -60,8 +60,8 @@ class CustomScore(Task):
     def saved_replies(self, source: Source) -> Iterator[SavedReply]:
         return self.inner.saved_replies(source)
 
-    def parse(self, item: Item, reply: str) -> Any:
-        return self.inner.parse(item, reply)
+    def read(self, item: Item, reply: str) -> Reading:
+        return self.inner.read(item, reply)
 
     def settle(self, item: Item, response: Response) -> Response:
         return self.inner.settle(item, response)

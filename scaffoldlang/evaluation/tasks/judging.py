@@ -2,33 +2,14 @@
 
 import json
 import re
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scaffoldlang.core.message import Message, Request
 from scaffoldlang.evaluation.item import Item, Response
-from scaffoldlang.evaluation.tasks.base import Grade, Task
-
-if TYPE_CHECKING:
-    from scaffoldlang.client.client import Client
+from scaffoldlang.evaluation.tasks.base import Grade
 
 UNJUDGED: Grade = {"score": 0.0, "unjudged": 1}
-TRIES = 3
 _RATING = r"\[\s*(\d{1,3}(?:\.\d{1,3})?)\s*\]"
-
-
-async def judge_and_grade(
-    task: Task, item: Item, response: Response, judge: "Client"
-) -> tuple[str | None, Grade]:
-    """The judge's reply, if one is needed, and the grade. A reply that cannot be read is asked for again."""
-    if (request := task.judge_request(item, response)) is None:
-        return None, task.grade(item, response)
-    for repeat in range(TRIES):
-        reply = await judge.complete(replace(request, repeat=repeat))
-        verdict = reply.text if reply.status == "ok" else ""
-        if "unjudged" not in (grade := task.grade(item, response, verdict)):
-            break
-    return verdict, grade
 
 
 def judge_request(task: str, reply_format: str, **material: Any) -> Request:

@@ -52,6 +52,10 @@ _SPELLINGS = {
 }
 
 
+class JudgeUnusedError(InputError):
+    """A judge was named for a task that is graded without one."""
+
+
 def task_class(name: str) -> type["Task"]:
     """Takes names as papers spell them, too: `WHOOPS!`, `V*`."""
     from scaffoldlang.evaluation.tasks.base import Task
@@ -93,7 +97,7 @@ def make_task(name: str | None, source: "Source", options: "TaskOptions") -> "Ta
     if options.score:
         task = CustomScore(task)
     if options.judged and task.judge == "never":
-        raise InputError(f"the task `{task.name}` is scored without a judge; leave --judge out")
+        raise JudgeUnusedError(f"the task `{task.name}` is scored without a judge; leave --judge out")
     task.prepare(source)
     return task
 

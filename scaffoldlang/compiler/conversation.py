@@ -1,0 +1,28 @@
+"""What every way of asking has in common, so that one loop can drive them all."""
+
+from typing import Protocol, Self
+
+from scaffoldlang.compiler.compiled import Turn
+from scaffoldlang.compiler.result import Result
+from scaffoldlang.core.message import Reply, Request
+from scaffoldlang.core.scene import Scene
+
+
+class Conversation(Protocol):
+    """One question on its way to an answer. `Compiled` is one, and so is a vote of several."""
+
+    @property
+    def enlarged(self) -> float: ...
+    @property
+    def prompt(self) -> str: ...
+    @property
+    def scene(self) -> Scene: ...
+    @property
+    def request(self) -> Request: ...
+    @property
+    def turns(self) -> tuple[Turn, ...]: ...
+    @property
+    def done(self) -> bool: ...
+    @property
+    def result(self) -> Result: ...
+    def next(self, reply: Reply) -> Self: ...

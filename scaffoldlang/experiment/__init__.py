@@ -1,1 +1,0 @@
-"""`sl.run` and `sl.rescore`: a study, and then its report. `search` shares their `options`."""
