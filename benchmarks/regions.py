@@ -63,15 +63,15 @@ def main() -> None:
     parser.add_argument("--split", default="val2017")
     parser.add_argument("--photos", type=int, default=100, help="the most photos to take")
     parser.add_argument("--rival", type=int, default=2, help="on how many of them the pipeline runs")
-    parser.add_argument("--dtype", choices=["float32", "bfloat16"], help="one number format for both")
+    parser.add_argument("--float32", action="store_true", help="ours too; the pipeline fails in bfloat16")
     args = parser.parse_args()
     photos = list(large_objects(args.folder, args.split).items())[: args.photos]
-    if args.dtype:
+    if args.float32:
         import torch
 
         from scaffoldlang.backends.hf import hardware
 
-        hardware.choose_dtype = lambda *_: getattr(torch, args.dtype)
+        hardware.choose_dtype = lambda *_: torch.float32
     finder = RegionFinder(args.regions, cache=False)
     finder(Image.new("RGB", (640, 32)))
     ours = []
@@ -82,7 +82,7 @@ def main() -> None:
     if args.rival:
         from transformers import pipeline
 
-        rival = pipeline("mask-generation", args.regions.partition(":")[2], dtype=args.dtype or "auto")
+        rival = pipeline("mask-generation", args.regions.partition(":")[2])
 
         def masks(image: Image.Image) -> Any:
             return rival(image, points_per_crop=POINTS_PER_SIDE)["masks"]
