@@ -46,9 +46,9 @@ if TYPE_CHECKING:
     from scaffoldlang.marks.regions import load_regions as load_regions
     from scaffoldlang.marks.regions import read_regions as read_regions
     from scaffoldlang.regions.finder import RegionFinder as RegionFinder
+    from scaffoldlang.report.search import SearchReport as SearchReport
     from scaffoldlang.report.views import MatrixReport as MatrixReport
     from scaffoldlang.report.views import RunReport as RunReport
-    from scaffoldlang.report.views import SearchReport as SearchReport
     from scaffoldlang.runs.settings import DataOptions as DataOptions
     from scaffoldlang.strategies.vote import Vote as Vote
     from scaffoldlang.strategies.vote import vote as vote
@@ -77,7 +77,8 @@ else:
         "marks.base": ["Mark"],
         "marks.regions": ["Region", "load_regions", "read_regions"],
         "regions.finder": ["RegionFinder"],
-        "report.views": ["MatrixReport", "RunReport", "SearchReport"],
+        "report.search": ["SearchReport"],
+        "report.views": ["MatrixReport", "RunReport"],
         "runs.settings": ["DataOptions"],
         "strategies.vote": ["Vote", "vote"],
     }

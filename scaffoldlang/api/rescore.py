@@ -15,7 +15,8 @@ from scaffoldlang.optimize.store import SearchFolder
 from scaffoldlang.report import PICTURED
 from scaffoldlang.report.pictures import Originals
 from scaffoldlang.report.publish import publish, publish_matrix
-from scaffoldlang.report.views import MatrixReport, RunReport, SearchReport
+from scaffoldlang.report.search import SearchReport
+from scaffoldlang.report.views import MatrixReport, RunReport
 from scaffoldlang.runs.experiment import outcomes
 from scaffoldlang.runs.matrix import means, stored_runs, subfolder
 from scaffoldlang.runs.rescore import regrade, unchanged_items

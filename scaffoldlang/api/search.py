@@ -17,7 +17,7 @@ from scaffoldlang.optimize.split import HOLDOUT
 from scaffoldlang.regions.finder import RegionFinder, RegionSource
 from scaffoldlang.report import PICTURED
 from scaffoldlang.report.publish import publish_winner
-from scaffoldlang.report.views import SearchReport
+from scaffoldlang.report.search import SearchReport
 from scaffoldlang.runs.experiment import Experiment, load_dataset
 from scaffoldlang.runs.sampling import subset
 from scaffoldlang.runs.settings import DataOptions, Location, NamedModel, check_whole, run_settings

@@ -13,8 +13,9 @@ from markupsafe import Markup
 from scaffoldlang.core.wording import points
 from scaffoldlang.evaluation.statistics import Effect
 from scaffoldlang.report.ablation import effect_table, heat_maps
+from scaffoldlang.report.search import SearchReport
 from scaffoldlang.report.table import FAULTS, arm_cells, column_groups, headline, is_words
-from scaffoldlang.report.views import MatrixReport, RunReport, SearchReport
+from scaffoldlang.report.views import MatrixReport, RunReport
 from scaffoldlang.runs.compare import ArmResult
 
 _EXCLUDED_SHOWN = 500

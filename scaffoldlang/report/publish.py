@@ -10,8 +10,9 @@ from scaffoldlang.optimize.store import BEST
 from scaffoldlang.report.gallery import Gallery, choose
 from scaffoldlang.report.page import render_matrix, render_page
 from scaffoldlang.report.pictures import Originals, album_key, fill_album
+from scaffoldlang.report.search import SearchReport
 from scaffoldlang.report.sheets import AnswerSheet, arm_rows, arm_sheet
-from scaffoldlang.report.views import MatrixReport, RunReport, SearchReport
+from scaffoldlang.report.views import MatrixReport, RunReport
 from scaffoldlang.runs.evaluator import Outcome
 from scaffoldlang.runs.store import RunFolder
 
