@@ -11,9 +11,9 @@ from mcp.server.mcpserver import Image
 from mcp.types import ImageContent, TextContent
 from pydantic import Field
 
-from scaffoldlang.authoring.crop import crop_to_box, crop_to_places
+from scaffoldlang.authoring.crop import crop_to_box
 from scaffoldlang.authoring.folders import AllowedFolders
-from scaffoldlang.authoring.trial import CompileOptions, labels_regions
+from scaffoldlang.authoring.trial import CompileOptions
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError
@@ -141,7 +141,7 @@ class MarkingTools:
             places = (out if window is None else crop_to_box(out, window)).locate(text or "")
             if not places:
                 raise InputError("`text` names no label on this picture")
-            out = crop_to_places(out, places, radius)
+            out = out.cropped(places, radius)
         else:
             out = crop_to_box(out, box)
         note = "Pass this `window` to locate or zoom along with any label of this crop."
@@ -163,7 +163,7 @@ class MarkingTools:
         self, image: str, variant: Spec, question: str, marks: MarksArgument, marks_scale: float, seed: int
     ) -> Compiled:
         path = self.folders.picture(image)
-        if marks and not labels_regions(variant):
+        if marks and not variant.settings.labels_regions:
             raise InputError("the spec has no `marks` block to label these regions; use set_of_mark")
         regions: tuple[Region, ...] | None
         if isinstance(marks, str):

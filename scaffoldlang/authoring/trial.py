@@ -33,17 +33,13 @@ class CompileOptions:
         uses = (use for value in templates_of(variant) for use in compile_template(value.data).uses)
         item = {use.key: f"<{use.key}>" for use in uses if use.name == "item" and use.key} | dict(self.item)
         with naming(variant):
-            wanted = self.marks is None and labels_regions(variant)
+            wanted = self.marks is None and variant.settings.labels_regions
             marks = self.find_regions(pictures) if wanted and self.find_regions else self.marks
             out = variant.compile(
                 pictures, self.question, seed=self.seed, marks=marks, profile=self.profile, item=item
             )
             _ = out.prompt
         return out
-
-
-def labels_regions(variant: Spec) -> bool:
-    return any(mark.kind == "marks" for mark in variant.settings.marks)
 
 
 def layer_of(variant: Spec) -> Layer:

@@ -1,5 +1,6 @@
 """The blocks that are not marks, and one variant's settings as typed values."""
 
+import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -72,14 +73,24 @@ class Prompt(Block):
     )
 
 
+_Few = Annotated[int, whole(1, 8), Takes("a whole number from 1 to 8")]
+_Cuts = Annotated[int, whole(1, 32), Takes("a whole number from 1 to 32")]
+_Overlap = Annotated[float, Field(strict=True, ge=0, le=0.5), Takes("a number from 0 to 0.5")]
+
+
 class Zoom(Block):
-    """Asks where to look, crops the full-resolution source there, and asks again."""
+    """Finds where to look, crops the full-resolution source there, and asks again."""
 
     kind = "zoom"
-    templates = ("look",)
+    templates = ("look", "target")
 
+    by: Literal["name", "score"] = Field(
+        default="name",
+        description="How the place is found: the model names it, or each cell's crop is asked whether it "
+        "holds the target. `score` needs no marks.",
+    )
     steps: Annotated[int, whole(0, 8), Takes("a whole number from 0 to 8")] = Field(
-        default=1, description="How many crops. The model is called `steps` + 1 times."
+        default=1, description="How many times to crop. By `name`, the model is called `steps` + 1 times."
     )
     radius: Annotated[float, Field(strict=True, ge=0, le=100), Takes("a number from 0 to 100")] = Field(
         default=1,
@@ -96,11 +107,68 @@ class Zoom(Block):
     look: Literal["auto"] | Template = Field(
         default="auto",
         description="The whole user message of a turn that asks where to look. `auto` is the usual one, "
-        "with a request for the place instead of the answer.",
+        "with a request for the place instead of the answer. By `score` it is a yes-or-no question, "
+        "which may read `target`.",
+    )
+    rows: _Few = Field(default=2, description="By `score`: how many rows of cells each step cuts.")
+    cols: _Few = Field(default=2, description="By `score`: how many columns of cells each step cuts.")
+    overlap: _Overlap = Field(
+        default=0.2, description="By `score`: the share of a cell by which its crop grows on each side."
+    )
+    beam: _Few = Field(default=1, description="By `score`: how many of the best crops the next step cuts.")
+    target: Literal["auto", "ask"] | Template = Field(
+        default="auto",
+        description="By `score`: what to look for. `ask` has the model name it in a first turn. "
+        "`auto` takes it from the question's wording, and asks only if that fails.",
     )
 
+    def conflicts(self) -> Iterator[Conflict]:
+        if self.by == "score" and self.rows * self.cols == 1:
+            yield Conflict("rows", "one cell leaves nothing to choose from", "raise `rows` or `cols`")
 
-_OWN: tuple[type[Block], ...] = (Canvas, *OWN_KINDS, Prompt, Answer, Zoom)
+    @property
+    def most_calls(self) -> int:
+        """The most calls that finding the place takes, on one picture."""
+        if self.by == "name" or not self.steps:
+            return self.steps
+        cells = self.rows * self.cols
+        scored = sum(cells * min(self.beam, cells**step) for step in range(self.steps))
+        return scored + (self.target in ("auto", "ask"))
+
+
+class Tiles(Block):
+    """Cuts the picture into tiles, asks each the question, and combines the answers by their type."""
+
+    kind = "tiles"
+
+    rows: _Cuts | Literal["auto"] = Field(
+        default="auto",
+        description="How many rows. `auto` cuts as many as keep the model from shrinking a tile.",
+    )
+    cols: _Cuts | Literal["auto"] = Field(default="auto", description="How many columns, likewise.")
+    at_least: _Few = Field(default=1, description="The fewest rows or columns that `auto` cuts.")
+    max_tiles: Annotated[int, whole(1, 1024), Takes("a whole number from 1 to 1024")] = Field(
+        default=64,
+        description="The most tiles that `auto` cuts one picture into. Past that, tiles are shrunk.",
+    )
+    overlap: _Overlap = Field(
+        default=0.1,
+        description="The share of a tile by which it grows on each side. Tiles that are counted do not grow.",
+    )
+    whole: Switch = Field(
+        default=True,
+        description="Whether the whole picture is asked too. It never is for a count or a list, "
+        "nor if the marks do not fit on it.",
+    )
+
+    @property
+    def most_calls(self) -> int:
+        """The most calls for one picture that the model does not shrink."""
+        tiles = math.prod(self.at_least if cuts == "auto" else cuts for cuts in (self.rows, self.cols))
+        return tiles + (self.whole and tiles > 1)
+
+
+_OWN: tuple[type[Block], ...] = (Canvas, *OWN_KINDS, Prompt, Answer, Zoom, Tiles)
 OWN_BLOCKS = {block.kind: block for block in _OWN}
 BLOCKS: Mapping[str, type[Block]] = ChainMap(OWN_BLOCKS, KINDS)  # type: ignore[arg-type]
 """Other packages' marks are looked for only when a name is not one of ours."""
@@ -115,3 +183,9 @@ class Settings:
     prompt: Prompt
     answer: Answer | None
     zoom: Zoom | None
+    tiles: Tiles | None = None
+
+    @property
+    def labels_regions(self) -> bool:
+        """Whether it labels the regions that come with a picture."""
+        return any(mark.kind == "marks" for mark in self.marks)

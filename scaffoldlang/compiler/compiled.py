@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from scaffoldlang.compiler.answers import Answer, Format, Reading
-from scaffoldlang.compiler.blocks import Settings
+from scaffoldlang.compiler.blocks import Settings, Zoom
 from scaffoldlang.compiler.decoder import PIXELS, Convention, Viewport
 from scaffoldlang.compiler.guide import mark_facts, write_guide
 from scaffoldlang.compiler.layout import Laid, Shot, Stage, lay_out
@@ -307,6 +307,17 @@ class Compiled:
             _continues=turns[-1] if zoom.history else None,
             _followed_up=self._followed_up,
         )
+
+    def cropped(self, places: Sequence[Anchor], radius: float | None = None) -> "Compiled":
+        """Starts a conversation on a crop round `places`, with fresh marks, that asks for the answer.
+
+        The crop's size, and by default its radius, are those of the spec's `zoom` block, if it has one.
+        """
+        settings = self._inputs.settings
+        own = settings.zoom or Zoom()
+        zoom = Zoom(size=own.size, radius=own.radius if radius is None else radius)
+        inputs = replace(self._inputs, settings=replace(settings, zoom=None, tiles=None))
+        return Compiled.start(inputs, zoom_in([each.shot for each in self._laid], places, zoom))
 
     def pointed(self) -> Image.Image:
         """The source image, with the places that the result names drawn on it."""

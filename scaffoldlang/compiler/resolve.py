@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from scaffoldlang.compiler.answers import Answer
-from scaffoldlang.compiler.blocks import BLOCKS, Canvas, Prompt, Settings, Zoom
+from scaffoldlang.compiler.blocks import BLOCKS, Canvas, Prompt, Settings, Tiles, Zoom
 from scaffoldlang.compiler.guide import EXTRA_FACTS
 from scaffoldlang.compiler.prompt import NAMES
 from scaffoldlang.compiler.template import TemplateFault, compile_template
@@ -163,6 +163,10 @@ def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator
         if not (value and program):
             continue
         known = [name for name in NAMES if name not in _UNSEEN.get(key, ())] + marks
+        if key == "look" and _values(section).get("by") == "score":
+            known = ["question", "item", "target"]
+        elif key == "target":
+            known = ["question", "item"]
         for name, attribute, line in program.uses:
             if name == "item" and attribute == "answer":
                 fault = TemplateFault("a template never sees the item's answer", line, "answer")
@@ -200,4 +204,6 @@ def resolve(layer: Layer) -> Settings:
         return found if isinstance(found, kind) else None
 
     marks = tuple(sorted((each for each in blocks.values() if isinstance(each, Mark)), key=layout_order))
-    return Settings(block(Canvas) or Canvas(), marks, block(Prompt) or Prompt(), block(Answer), block(Zoom))
+    return Settings(
+        block(Canvas) or Canvas(), marks, block(Prompt) or Prompt(), block(Answer), block(Zoom), block(Tiles)
+    )

@@ -92,6 +92,12 @@ class Spec:
         """Typed values, with defaults applied. Raises SpecError for a space, or for keys that conflict."""
         return resolve(self._layer)
 
+    @property
+    def most_calls(self) -> int:
+        """The most calls, besides follow-ups, for one picture that the model does not shrink."""
+        zoom, tiles = self.settings.zoom, self.settings.tiles
+        return (1 + (zoom.most_calls if zoom else 0)) * (tiles.most_calls if tiles else 1)
+
     def set(self, changes: Mapping[str, Any]) -> "Spec":
         """A copy with `{"block.key": value}` changed. `{"block": None}` removes a block.
 
@@ -158,9 +164,8 @@ class Spec:
         pictures = [
             read_picture(each) for each in cast("Sequence[ImageSource]", image if several else [image])
         ]
-        labels_regions = any(mark.kind == "marks" for mark in settings.marks)
-        regions = read_regions(marks) if marks is not None and labels_regions else None
-        if marks is not None and not labels_regions:
+        regions = read_regions(marks) if marks is not None and settings.labels_regions else None
+        if marks is not None and not settings.labels_regions:
             unused = f"the marks are not used, since `{self._name}` has no `marks` block; try `set_of_mark`"
             warnings.warn(unused, stacklevel=2)
         shots = whole_shots(

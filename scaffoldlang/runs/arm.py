@@ -52,7 +52,7 @@ class Arm:
     @property
     def calls(self) -> int:
         """The most calls that one conversation makes, besides follow-ups."""
-        return sum(spec.settings.zoom.steps + 1 if spec.settings.zoom else 1 for spec in self.specs)
+        return sum(spec.most_calls for spec in self.specs)
 
     @property
     def answer_type(self) -> str | None:
@@ -62,7 +62,7 @@ class Arm:
 
     @property
     def labels_regions(self) -> bool:
-        return any(mark.kind == "marks" for spec in self.specs for mark in spec.settings.marks)
+        return any(spec.settings.labels_regions for spec in self.specs)
 
     def start(
         self, item: Item, pictures: Sequence[Picture], conditions: Conditions, enlarge: float = 1
