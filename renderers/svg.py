@@ -13,12 +13,14 @@ from scaffoldlang.core.shapes import Bars, Disc, Line, Shape, Text
 def to_svg(frame: Frame, photo: bool = True) -> str:
     """Without the `photo`, the marks lie on a transparent canvas of the same size."""
     width, height = frame.size
-    letters = sorted({letter for shape in frame.shapes if isinstance(shape, Text) for letter in shape.text})
+    letters = sorted(
+        {(letter, shape.bold) for shape in frame.shapes if isinstance(shape, Text) for letter in shape.text}
+    )
     parts = [
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
         f'width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
         "<defs>",
-        *(f'<path id="u{ord(letter):x}" d="{_outline(letter)}"/>' for letter in letters),
+        *(f'<path id="{_id(*letter)}" d="{_outline(*letter)}"/>' for letter in letters),
         "</defs>",
     ]
     if photo:
@@ -49,10 +51,10 @@ def _stroke(color: str, width: float) -> str:
 
 
 def _text(text: Text, color: str) -> str:
-    lettering = measure(text.text, text.size)
+    lettering = measure(text.text, text.size, text.bold)
     scale = text.size / outlines()["head"].unitsPerEm
     uses = "".join(
-        f'<use xlink:href="#u{ord(letter):x}" x="{pen / scale:.1f}"/>'
+        f'<use xlink:href="#{_id(letter, text.bold)}" x="{pen / scale:.1f}"/>'
         for letter, pen in zip(text.text, lettering.pens, strict=True)
     )
     stroke = f" {_stroke(color, 2 * text.spread / scale)}" if text.spread else ""
@@ -60,11 +62,15 @@ def _text(text: Text, color: str) -> str:
     return f'<g aria-label="{escape(text.text)}" transform="{place}" fill="{color}"{stroke}>{uses}</g>'
 
 
+def _id(letter: str, bold: bool) -> str:
+    return f"{'b' if bold else 'u'}{ord(letter):x}"
+
+
 @cache
-def _outline(letter: str) -> str:
+def _outline(letter: str, bold: bool) -> str:
     from fontTools.pens.svgPathPen import SVGPathPen
 
-    glyphs = outlines().getGlyphSet()
+    glyphs = outlines(bold).getGlyphSet()
     pen = SVGPathPen(glyphs)
-    glyphs[outlines().getBestCmap()[ord(letter)]].draw(pen)
+    glyphs[outlines(bold).getBestCmap()[ord(letter)]].draw(pen)
     return str(pen.getCommands())

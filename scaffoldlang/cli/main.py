@@ -64,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     name = words.pop(0) if words[0] in COMMANDS else "render"
     # Pictures are checked against our own size limit, and broken EXIF data is ignored.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label such as ¥ on a terminal that lacks it
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

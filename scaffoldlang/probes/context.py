@@ -98,7 +98,7 @@ class ProbeContext:
             sample.image,
             sample.question,
             seed=self.options.seed,
-            marks=sample.marks,
+            marks=sample.marks if any(mark.kind == "marks" for mark in spec.settings.marks) else None,
             item=sample.fields,
             choices=sample.choices,
             profile=self.backend.profile,
