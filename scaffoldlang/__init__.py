@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from scaffoldlang.marks.regions import load_regions as load_regions
     from scaffoldlang.marks.regions import read_regions as read_regions
     from scaffoldlang.regions.finder import RegionFinder as RegionFinder
+    from scaffoldlang.regions.page import page_regions as page_regions
     from scaffoldlang.report.search import SearchReport as SearchReport
     from scaffoldlang.report.views import MatrixReport as MatrixReport
     from scaffoldlang.report.views import RunReport as RunReport
@@ -78,6 +79,7 @@ else:
         "marks.regions": ["Region", "load_regions", "read_regions"],
         "regions.finder": ["RegionFinder"],
         "report.search": ["SearchReport"],
+        "regions.page": ["page_regions"],
         "report.views": ["MatrixReport", "RunReport"],
         "runs.settings": ["DataOptions"],
         "strategies.vote": ["Vote", "vote"],

@@ -31,6 +31,23 @@ def browser():
         yield browser
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    return _unskipped((yield), needs_gpu=item.get_closest_marker("gpu"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unskipped((yield), needs_gpu=False)
+
+
+def _unskipped(report, needs_gpu):
+    """CI installs all that the tests need, so there a skipped test is a failure, except for want of a GPU."""
+    if report.skipped and os.environ.get("SCAFFOLDLANG_NO_SKIPS") and not needs_gpu:
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("model") and not (find_spec("torch") and find_spec("transformers")):
         pytest.skip("needs the `local` extra")

@@ -1,63 +1,46 @@
-"""A new task and a new backend are each one module and one registration, as docs/architecture.md says."""
+"""The task and the backend of docs/plugins.md, installed as another package, work in every command."""
 
 import json
+import re
 import sys
 
 import pytest
 
 import scaffoldlang as sl
-from scaffoldlang import backends
 from scaffoldlang.backends.registry import BACKENDS
 from scaffoldlang.cli.main import main
-from scaffoldlang.evaluation import tasks
 from scaffoldlang.evaluation.tasks.registry import TASKS
 from tests.evaluation.files import png, write
+from tests.support import ROOT
 
-TASK = """
-from scaffoldlang.evaluation.item import Item
-from scaffoldlang.evaluation.tasks.base import INTEGER, Task
-
-
-class Birds(Task):
-    def items(self, row):
-        truth = int(row.text("birds"))
-        yield Item(id=row.id, question="How many birds?", answer=INTEGER, truth=truth, images=row.images())
-"""
-BACKEND = """
-from scaffoldlang.backends.base import Backend
-from scaffoldlang.core.message import Reply
-
-
-class Parrot(Backend):
-    def __init__(self, name, /, **settings):
-        self.name, self.says = name, settings.get("says", 0)
-
-    @property
-    def identity(self):
-        return {"backend": "parrot", "model": self.name, "says": self.says}
-
-    async def complete(self, request):
-        return Reply(f"[[{self.says}]]")
-"""
 DATA = "--task", "birds", "--data", "data.jsonl"
 MODEL = "-m", "parrot:polly", "--param", "says=2"
 
 
 @pytest.fixture(autouse=True)
-def additions(tmp_path, monkeypatch):
-    """Each package is given a second folder, so that nothing is written into the product."""
-    for package, name, text in ((tasks, "birds", TASK), (backends, "parrot", BACKEND)):
-        folder = write(tmp_path / name / f"{name}.py", text).parent
-        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
-    monkeypatch.setitem(TASKS.own, "birds", "scaffoldlang.evaluation.tasks.birds:Birds")
-    monkeypatch.setitem(BACKENDS.own, "parrot", "scaffoldlang.backends.parrot:Parrot")
+def installed(tmp_path, monkeypatch):
+    page, site = (ROOT / "docs/plugins.md").read_text("utf-8"), tmp_path / "site"
+    module, points = (
+        re.search(rf"```{language}\n(.*?)```", page, re.S)[1] for language in ("python", "toml")
+    )
+    points = points.replace("project.entry-points.", "").replace('"', "") + "broken = nowhere:Nothing\n"
+    write(site / "birds.py", module)
+    write(site / "birds-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: birds\nVersion: 1.0\n")
+    write(site / "birds-1.0.dist-info/entry_points.txt", points)
+    monkeypatch.syspath_prepend(site)
     monkeypatch.chdir(tmp_path)
     rows = [{"image": write(tmp_path / f"{n}.png", png(n)).name, "birds": 2 + n % 2} for n in range(24)]
     write(tmp_path / "data.jsonl", rows)
     write(tmp_path / "space.scaf", "grid { rows: 2..3, cols: 2 }")
+
+    def forget():
+        sys.modules.pop("birds", None)
+        for registry in (TASKS, BACKENDS):
+            vars(registry).pop("plugins", None)
+
+    forget()
     yield
-    for module in (f"{tasks.__name__}.birds", f"{backends.__name__}.parrot"):
-        sys.modules.pop(module, None)
+    forget()
 
 
 @pytest.fixture
@@ -105,3 +88,9 @@ def test_mistakes_are_answered_with_the_new_names():
         sl.model("polly")
     with pytest.raises(sl.InputError, match="did you mean `birds`"):
         sl.score("data.jsonl", ["2"], "bird")
+
+
+def test_a_plug_in_that_cannot_be_imported_is_named_and_harms_no_other():
+    with pytest.raises(sl.InputError, match="`broken` is registered as nowhere:Nothing"):
+        sl.model("broken:any")
+    assert sl.model("parrot:polly", price=(1, 2)).price == (1, 2, 1)

@@ -176,8 +176,6 @@ def run(args: argparse.Namespace) -> int:
     jobs = args.jobs or cores()
     threads = max(1, jobs // len(tasks)) if args.ray is None else 1
     marks, profile = load_marks(args), load_profile(args)
-    if marks is not None and not any("marks" in branch.layer for branch in space.space.branches):
-        print("note: --marks is not used, since the spec has no `marks` block", file=sys.stderr)
     render = Renderer(
         space, variants, args.question, args.seed, marks, profile, not args.no_photo, args.json, threads
     )

@@ -5,14 +5,20 @@ from itertools import product
 
 from pydantic import Field
 
-from scaffoldlang.core.geometry import Box
-from scaffoldlang.core.length import Length
-from scaffoldlang.core.settings import Stroke
-from scaffoldlang.core.shapes import Disc, Shape
-from scaffoldlang.marks.base import Drawing, Mark
-from scaffoldlang.marks.ink import Backdrop, Ink
-from scaffoldlang.marks.labels import Site
-from scaffoldlang.marks.surface import Surface, spot
+from scaffoldlang.plugins import (
+    Backdrop,
+    Box,
+    Disc,
+    Drawing,
+    Ink,
+    Length,
+    Mark,
+    Shape,
+    Site,
+    Stroke,
+    Surface,
+    spot,
+)
 
 
 class Corners(Mark):
