@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.core.picture import SUFFIXES
+from scaffoldlang.core.picture import SUFFIXES, parts_of
 
 OWN = ".scaf"
 """Ends the stem of every output that is written among inputs, so that a later run can leave it alone."""
@@ -15,7 +15,9 @@ OWN = ".scaf"
 def find_images(names: Sequence[str]) -> list[Path]:
     """A folder stands for the pictures directly in it, in natural order (frame2 before frame10)."""
     paths = [
-        path for name in names for path in (_inside(Path(name)) if Path(name).is_dir() else [Path(name)])
+        path
+        for name in names
+        for path in (_inside(Path(name)) if Path(name).is_dir() else parts_of(Path(name)))
     ]
     # An earlier output is taken only if it is asked for by name, not swept up by a folder or a wildcard.
     if all(path.stem.endswith(OWN) for path in paths) and not any(Path(name).is_dir() for name in names):

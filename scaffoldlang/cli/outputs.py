@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from scaffoldlang.cli.inputs import OWN
 from scaffoldlang.core.errors import InputError
+from scaffoldlang.core.sources import file_of, stem_of
 from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of
 from scaffoldlang.renderers.seal import is_sealed
 
@@ -48,7 +49,7 @@ def plan(
         None
     }
     own = OWN if among_inputs or (lone and not target) else ""
-    protected = {_identity(path) for path in (*images, *keep)} - {None}
+    protected = {_identity(file_of(path)) for path in (*images, *keep)} - {None}
     taken: set[str] = set()
     foreign: list[Path] = []
 
@@ -72,7 +73,7 @@ def plan(
                 checked(file) if lone else fresh(f"{file.stem}{f'-{frame}' * (frames > 1)}{tag}", file.suffix)
             )
         kept = image.suffix if image.suffix.lower() in RASTER else ".png"
-        return fresh(image.stem + tag, f".{file_format}" if file_format else kept)
+        return fresh(stem_of(image) + tag, f".{file_format}" if file_format else kept)
 
     tags = [_tag(number, len(variants), variant) for number, variant in enumerate(variants, 1)]
     tasks = []
@@ -82,7 +83,7 @@ def plan(
             sheet = (
                 checked(file)
                 if file and file.suffix.lower() in RASTER
-                else fresh(f"{(file or each[0]).stem}.sheet", ".jpg")
+                else fresh(f"{stem_of(file or each[0])}.sheet", ".jpg")
             )
         outputs = (tuple(output(image, n, len(each), tag) for n, image in enumerate(each, 1)) for tag in tags)
         tasks.append(RenderJob(tuple(map(str, each)), tuple(outputs), sheet))

@@ -22,6 +22,7 @@ from scaffoldlang.cli.options import (
     load_spec,
 )
 from scaffoldlang.cli.outputs import DEFAULT_FOLDER, RenderJob, add_force_option, plan
+from scaffoldlang.cli.region_options import add_regions_option, load_regions_finder
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError, PictureError, ScaffoldError, SpecError
@@ -38,6 +39,7 @@ from scaffoldlang.renderers.raster import overlay
 
 if TYPE_CHECKING:
     from scaffoldlang.core.cluster import Parcel
+    from scaffoldlang.regions.finder import RegionFinder
 
 MAX_RENDERED = 256
 MAX_SPACE_SECONDS = 3
@@ -66,6 +68,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=[suffix[1:] for suffix in FORMATS], help="for files in a folder")
     parser.add_argument("--no-photo", action="store_true", help="SVG or PDF of the marks alone")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="how many cores to use (default: all)")
+    add_regions_option(parser)
     add_ray_option(parser)
     add_json_option(parser)
     add_spec_options(parser)
@@ -89,6 +92,7 @@ class Renderer:
     photo: bool
     as_json: bool
     threads: int
+    finder: "RegionFinder | None"
 
     def __call__(self, task: RenderJob) -> Done:
         # The frames of a sequence are decoded as they are written, so only a few are in memory at once.
@@ -126,15 +130,14 @@ class Renderer:
 
     def _compile(self, pictures: list[Picture]) -> list[Compiled]:
         """All variants are laid out before any is written."""
+        marks = self.finder(pictures) if self.finder else self.marks
         compiled, added, start = list[Compiled](), 0, time.thread_time()
         for spec in self.variants:
             share = max((time.thread_time() - start) / MAX_SPACE_SECONDS, added / MAX_SPACE_PIXELS)
             if share > len(pictures):
                 self.space.limit_variants(len(compiled), "they are too much work to render at once")
             try:
-                out = spec.compile(
-                    pictures, self.question, seed=self.seed, marks=self.marks, profile=self.profile
-                )
+                out = spec.compile(pictures, self.question, seed=self.seed, marks=marks, profile=self.profile)
                 _ = out.prompt
             except SpecError as error:
                 raise error.in_variant(spec.name if spec.variant else "") from None
@@ -173,11 +176,21 @@ def run(args: argparse.Namespace) -> int:
     tasks = plan(inputs, [spec.variant for spec in variants], args.out, args.format, keep, args.force)
     if args.no_photo and format_of(Path(tasks[0].outputs[0][0])) not in ("svg", "pdf"):
         raise InputError("--no-photo needs SVG or PDF output")
-    jobs = args.jobs or cores()
+    finder = load_regions_finder(args)
+    jobs = args.jobs or (1 if finder else cores())  # its model uses all cores, and is loaded once
     threads = max(1, jobs // len(tasks)) if args.ray is None else 1
     marks, profile = load_marks(args), load_profile(args)
     render = Renderer(
-        space, variants, args.question, args.seed, marks, profile, not args.no_photo, args.json, threads
+        space,
+        variants,
+        args.question,
+        args.seed,
+        marks,
+        profile,
+        not args.no_photo,
+        args.json,
+        threads,
+        finder,
     )
 
     if args.ray is None:

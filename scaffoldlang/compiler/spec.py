@@ -17,7 +17,7 @@ from scaffoldlang.compiler.resolve import check_values, check_variant, conflict_
 from scaffoldlang.compiler.shots import whole_shots
 from scaffoldlang.core.errors import MAX_DIAGNOSTICS, Diagnostic, InputError, SpecError
 from scaffoldlang.core.lazy import lazy
-from scaffoldlang.core.picture import ImageSource, read_picture
+from scaffoldlang.core.picture import ImageSource, read_pictures
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.settings import Conflict
 from scaffoldlang.language.alternatives import Space
@@ -160,10 +160,7 @@ class Spec:
         if options and not answer and not (settings.answer and "type" in settings.answer.model_fields_set):
             answer = Answer(type="choice")
         answer = self.answer_for(answer)
-        several = isinstance(image, Sequence) and not isinstance(image, str | bytes)
-        pictures = [
-            read_picture(each) for each in cast("Sequence[ImageSource]", image if several else [image])
-        ]
+        pictures = read_pictures(image)
         regions = read_regions(marks) if marks is not None and settings.labels_regions else None
         if marks is not None and not settings.labels_regions:
             unused = f"the marks are not used, since `{self._name}` has no `marks` block; try `set_of_mark`"

@@ -33,12 +33,20 @@ class Vote:
     ) -> "Poll":
         """Takes what `Spec.compile` takes. Every voter is laid out now, so none fails after a call."""
         pictures = read_pictures(image)
-        if options.get("marks") is not None:
-            options["marks"] = read_regions(options["marks"])  # an iterator would serve one voter
+        marks = None if (given := options.pop("marks", None)) is None else read_regions(given)
+        used = any(voter.settings.labels_regions for voter in self.voters)
         first, *others = (voter.answer_for(options.get("answer")) or Answer() for voter in self.voters)
         if any((other.type, other.of) != (first.type, first.of) for other in others):
             raise InputError(f"the specs of `{self.name}` ask for different types of answer")
-        ballots = tuple(voter.compile(pictures, question, **options) for voter in self.voters)
+        ballots = tuple(
+            voter.compile(
+                pictures,
+                question,
+                marks=marks if voter.settings.labels_regions or not used else None,
+                **options,
+            )
+            for voter in self.voters
+        )
         for ballot in ballots:
             ballot.prompt  # noqa: B018 (tries the templates)
         return Poll(ballots, first)

@@ -72,7 +72,7 @@ def test_pictures_are_encoded_afresh(tmp_path):
 
 def test_a_picture_that_cannot_be_encoded_fails_alone():
     with Server(say("a")) as server:
-        reply = call(served(server), Picture(Image.new("RGB", (70_000, 1))))
+        reply = call(served(server, image_format="jpeg"), Picture(Image.new("RGB", (70_000, 1))))
     assert (reply.status, server.requests) == ("failed", [])
 
 

@@ -248,3 +248,36 @@ def test_a_folder_of_format_1_opens_and_resumes(tmp_path, monkeypatch):
     assert [arm.missing for arm in results.arms] == [0, 1]
     specs = {arm.name: sl.parse(arm.text) for arm in results.manifest.arms}
     assert sl.run(specs, "data.jsonl", lambda messages: "[[a mug]]", "run", same_functions=True).calls == 1
+
+
+def test_a_folder_whose_prompts_have_changed_since_opens_and_says_why_it_cannot_grow(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("format_1"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    before = sl.rescore("run").arms
+    records = Path("run/records.jsonl")
+    records.write_text(records.read_text().replace("Dots are spread", "Dots were once spread"))
+    specs = {arm.name: sl.parse(arm.text) for arm in sl.rescore("run").manifest.arms}
+    with pytest.raises(sl.InputError, match=r"cannot grow.*0\.1\.0.*`dots` now sends another prompt"):
+        sl.run(specs, "data.jsonl", pytest.fail, "run", same_functions=True)
+    assert sl.rescore("run").arms == before
+
+
+def test_a_run_does_not_grow_once_a_mark_draws_other_pixels(tmp_path, monkeypatch):
+    rows, out = rows_of(tmp_path, 4), tmp_path / "out"
+    sl.run("scaffold", rows, Model(), out, limit=2)
+    monkeypatch.setattr("scaffoldlang.marks.dots.Dots.underlay", lambda *_: [])
+    assert sl.run("scaffold", rows, Model(), out, limit=2).calls == 0
+    with pytest.raises(sl.InputError, match="cannot grow"):
+        sl.run("scaffold", rows, Model(), out)
+
+
+def test_a_folder_that_grows_has_its_older_replies_read_as_the_new_ones_are(tmp_path):
+    rows, out = rows_of(tmp_path, 4), tmp_path / "out"
+    sl.run("plain", rows, Model(), out)
+    misread = [
+        line | {"version": "0.1.5", "status": "unparsed", "answer": None}
+        for line in lines_of(out / "records.jsonl")
+    ]
+    saved(misread, out / "records.jsonl")
+    assert sl.run("plain", rows, Model(), out).arms[0].value == 0
+    assert [arm.value for arm in sl.run(BOTH, rows, Model(), out).arms] == [1, 1]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scaffoldlang.core.errors import PictureError
 from scaffoldlang.core.picture import ImageSource, read_picture
+from scaffoldlang.core.sources import file_of
 from scaffoldlang.evaluation.data.cells import RowError
 from scaffoldlang.evaluation.data.records import reading
 from scaffoldlang.evaluation.item import Item
@@ -39,6 +40,7 @@ class Linker:
         if isinstance(image, bytes):
             return _digest(image)
         if isinstance(image, Path):
+            image = file_of(image)  # the pages of a document are one cluster, as are the frames of a video
             if (key := f"file {image}") not in self._first:
                 self._files[image.stat().st_size].append(str(image))
             return key

@@ -9,7 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from scaffoldlang.core.picture import ImageSource
+from scaffoldlang.core.errors import PictureError
+from scaffoldlang.core.picture import ImageSource, parts_of
+from scaffoldlang.core.sources import file_of
 from scaffoldlang.evaluation.data.cells import RowError, as_structure, as_text, as_yes_no, is_empty, shown
 
 IMAGE_COLUMNS = (
@@ -104,13 +106,19 @@ class Row:
         values = value if isinstance(value, list | tuple) else [value]
         if not values:
             raise RowError("the list of images is empty")
-        return tuple(self._image(each, under) for each in values)
+        images = [self._image(each, under) for each in values]
+        try:
+            return tuple(
+                part for each in images for part in (parts_of(each) if isinstance(each, Path) else [each])
+            )
+        except PictureError as error:
+            raise RowError(str(error)) from None
 
     def find_image(self, *paths: str) -> Path:
         """The first of `paths` that is a file."""
         folder = self.folder or Path()
         for path in paths:
-            if os.path.isfile(found := _joined(folder, path)):  # noqa: PTH113 (never raises)
+            if os.path.isfile(file_of(found := _joined(folder, path))):  # noqa: PTH113 (never raises)
                 return found
         if re.match(r"https?://", paths[0]):
             raise RowError(f"the image {shown(paths[0])} is a URL; download it and give its path")

@@ -9,6 +9,7 @@ from pathlib import Path
 from scaffoldlang.core.errors import PictureError
 from scaffoldlang.core.geometry import Size
 from scaffoldlang.core.picture import MAX_PIXELS, ImageSource, Unread
+from scaffoldlang.core.sources import file_of
 from scaffoldlang.evaluation.data.cells import RowError, as_numbers, as_structure, shown
 from scaffoldlang.evaluation.data.row import Row
 
@@ -21,7 +22,7 @@ def picture_size(image: ImageSource) -> Size:
     """Raises PictureError."""
     if isinstance(image, Path):
         with suppress(OSError):
-            return _file_size(image, image.stat().st_mtime_ns)
+            return _file_size(image, file_of(image).stat().st_mtime_ns)
     return Unread(image).size
 
 
