@@ -39,6 +39,8 @@ class Backend(ABC):
     """Whether one request can get different replies, as at a temperature above 0."""
     gpus: int = 1
     """How many GPUs one copy of the model takes, on a cluster that has some."""
+    gives_probabilities: bool | None = None
+    """Whether it gives the probabilities of a request's candidates. None if that is not known until asked."""
 
     @property
     @abstractmethod
@@ -67,3 +69,6 @@ class Backend(ABC):
 
     async def aclose(self) -> None:  # noqa: B027
         """Lets go of whatever is tied to the running event loop. The backend can be used again."""
+
+    def release(self) -> None:  # noqa: B027
+        """Frees what is costly to hold, such as weights. They load again if the backend is used again."""

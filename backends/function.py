@@ -5,12 +5,14 @@ import contextvars
 import inspect
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from scaffoldlang.backends.base import Backend, ModelFunction, Returned, TransientError
 from scaffoldlang.backends.settings import BackendSettings
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, to_openai
+from scaffoldlang.core.probabilities import by_candidate
 from scaffoldlang.core.profile import Profile
 
 _MOST_THREADS = 1024  # threads start on demand, so the caller's concurrency is the real bound
@@ -62,7 +64,9 @@ class FunctionBackend(Backend):
             return Reply("", "refused", "the model function returned None")
         if not isinstance(reply, str | Reply):
             raise InputError(f"a model function must return the reply's text, not {type(reply).__name__}")
-        return Reply(reply) if isinstance(reply, str) else reply
+        if isinstance(reply, str):
+            return Reply(reply)
+        return replace(reply, probabilities=by_candidate(reply.probabilities, request.candidates))
 
     def _call(self, request: Request) -> Returned | Awaitable[Returned]:
         try:

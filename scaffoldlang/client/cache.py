@@ -33,13 +33,17 @@ _log = logging.getLogger(__name__)
 
 
 def call_key(identity: Mapping[str, Any], request: Request) -> str:
-    """A digest of the model, the text, the pixels, the repeat number, and any seed and settings."""
+    """A digest of the model, the text, the pixels, the repeat number, and any seed and settings.
+
+    Candidates count only where nothing but their probabilities is asked for: they change no text.
+    """
     messages = [
         [m.role, [part if isinstance(part, str) else {"pixels": part.digest} for part in m.parts]]
         for m in request
     ]
     decisive = [dict(identity), messages, request.repeat]
     decisive += [request.seed, dict(request.settings)] if request.seed or request.settings else []
+    decisive += [{"scores": request.candidates}] if request.scores_only else []
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
 
@@ -73,8 +77,9 @@ class CallCache:
                 entry["detail"],
                 Usage(**entry["usage"]),
                 seconds=entry.get("seconds"),
+                probabilities=entry.get("probabilities"),
             )
-        except (OSError, ValueError, KeyError, TypeError):
+        except (InputError, OSError, ValueError, KeyError, TypeError):
             return None
 
     def put(self, key: str, reply: Reply) -> None:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from scaffoldlang.compiler.answers import Answer, Format, Reading
 from scaffoldlang.compiler.blocks import Settings, Zoom
+from scaffoldlang.compiler.confidence import candidates_of, with_confidence
 from scaffoldlang.compiler.decoder import PIXELS, Convention, Viewport
 from scaffoldlang.compiler.guide import mark_facts, write_guide
 from scaffoldlang.compiler.layout import Laid, Shot, Stage, lay_out
@@ -222,7 +223,8 @@ class Compiled:
         if last := self._continues:
             # Some APIs turn down a message with no text.
             earlier = (*last.request, Message("assistant", (last.reply.text or "...",)))
-        return Request((*earlier, Message("user", (*parts, user) if user else tuple(parts))))
+        asked = Message("user", (*parts, user) if user else tuple(parts))
+        return Request((*earlier, asked), candidates=() if self._locating else candidates_of(self._format))
 
     @property
     def messages(self) -> list[dict[str, Any]]:
@@ -272,7 +274,7 @@ class Compiled:
         elif reading.worth_asking and self._inputs.follow_up and not self._followed_up:
             return replace(self, turns=turns, _continues=turns[-1], _following_up=True, _followed_up=True)
         else:
-            ending = self._ended(ending, reading)
+            ending = with_confidence(self._ended(ending, reading), reply, self.request.candidates)
         return replace(self, turns=turns, _result=ending)
 
     def _ended(self, ending: Result, reading: Reading) -> Result:

@@ -1,6 +1,7 @@
 """What a conversation came to."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from scaffoldlang.core.message import Usage
@@ -22,11 +23,17 @@ class Result:
     """Why the status is not `ok`."""
     usage: Usage = Usage()
     """Summed over all turns."""
+    confidence: float | None = None
+    """The probability of the answer. None if the model gives none, or the question has no candidates."""
+    probabilities: Mapping[str, float] | None = field(default=None, hash=False)
+    """Of each answer that the question can have (`yes` and `no`, letters or labels), summing to 1."""
 
     def to_json(self) -> dict[str, Any]:
         return {
             "status": self.status,
             "answer": self.answer,
+            "confidence": self.confidence,
+            "probabilities": self.probabilities and dict(self.probabilities),
             "reply": self.reply,
             "matches": [match.to_json() for match in self.matches],
             "detail": self.detail,

@@ -1,7 +1,9 @@
 """What is sent to a model and what comes back. Pictures stay pixels until the edge."""
 
 import math
+import reprlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args, overload
 
@@ -38,6 +40,13 @@ class Request(Sequence[Message]):
     """The run's seed. With another one, a model that samples gives other samples."""
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """Settings of the model, such as `temperature`, that hold for this call alone."""
+    candidates: tuple[str, ...] = ()
+    """The answers whose probabilities are wanted, such as `("yes", "no")`, letters or labels."""
+    scores_only: bool = False
+    """Only the probabilities of the candidates are needed, as the reply's first word.
+
+    A model that gives probabilities then writes nothing, and the reply's text is the likeliest candidate.
+    """
 
     @overload
     def __getitem__(self, index: int) -> Message: ...
@@ -89,12 +98,28 @@ class Reply:
     """
     seconds: float | None = field(default=None, compare=False)
     """How long the model took, as the client measured it."""
+    probabilities: Mapping[str, float] | None = field(default=None, hash=False)
+    """Of each of the request's candidates, summing to 1. None if the model gives none."""
 
     def __post_init__(self) -> None:
         if self.status not in get_args(ReplyStatus):
             raise InputError(f"a reply's status is {one_of(get_args(ReplyStatus))}, not {self.status!r}")
         if not isinstance(self.text, str):
             raise InputError(f"a reply's text is a str, not {type(self.text).__name__}")
+        if self.probabilities is not None:
+            object.__setattr__(self, "probabilities", _checked(self.probabilities))
+
+
+def _checked(probabilities: Any) -> dict[str, float]:
+    """A copy in plain floats, since numbers of NumPy and torch cannot be written as JSON."""
+    with suppress(AttributeError, OverflowError, TypeError, ValueError):
+        checked = {name: float(value) for name, value in probabilities.items()}
+        if all(isinstance(name, str) and 0 <= value <= 1 + 1e-6 for name, value in checked.items()):
+            return checked
+    raise InputError(
+        'a reply\'s probabilities are numbers from 0 to 1 by answer, as in {"yes": 0.8, "no": 0.2}, '
+        f"not {reprlib.repr(probabilities)}"
+    )
 
 
 def data_urls(request: Sequence[Message], image_format: WireFormat = "auto") -> dict[Picture, str]:

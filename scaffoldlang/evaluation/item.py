@@ -59,6 +59,10 @@ class Response:
     """`ok`, `unparsed`, `not_found`, `refused`, `rejected`, `truncated`, `failed` or `missing`."""
     answer: Any = None
     reply: str = ""
+    confidence: float | None = None
+    """The probability of the answer, if the model gave one."""
+    probabilities: Mapping[str, float] | None = field(default=None, hash=False)
+    """Of each answer that the question can have: `yes` and `no`, letters or labels."""
 
     @property
     def ok(self) -> bool:

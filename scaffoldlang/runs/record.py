@@ -36,8 +36,9 @@ class Record:
     """
     answer: Any = None
     detail: str = ""
-    turns: list[dict[str, str]] = field(default_factory=list)
-    """Each call's `prompt` and `reply`, a digest of its `request`, and its `status` if that is not `ok`."""
+    turns: list[dict[str, Any]] = field(default_factory=list)
+    """Each call's `prompt` and `reply` and a digest of its `request`; any `probabilities` of the reply, and
+    its `status` if that is not `ok`."""
     usage: dict[str, int] = field(default_factory=dict)
     deciding: int = -1
     """The turn whose reply holds the answer, counted from the end. In a vote it may not be the last."""
@@ -45,6 +46,8 @@ class Record:
     """What its calls took, one after another."""
     version: str = FIRST_RELEASE
     """Of the scaffoldlang that asked and read it."""
+    confidence: float | None = None
+    probabilities: dict[str, float] | None = None
 
     @classmethod
     def of(cls, key: RecordKey, out: Conversation) -> "Record":
@@ -52,6 +55,7 @@ class Record:
             describe(request)
             | {"reply": reply.text}
             | ({} if reply.status == "ok" else {"status": reply.status})
+            | ({"probabilities": dict(reply.probabilities)} if reply.probabilities else {})
             for request, reply in out.turns
         ]
         result, times = out.result, [reply.seconds for _, reply in out.turns if reply.seconds is not None]
@@ -68,6 +72,8 @@ class Record:
             ),
             seconds=round(sum(times), 3) if len(times) == len(turns) else None,
             version=__version__,
+            confidence=result.confidence,
+            probabilities=dict(result.probabilities) if result.probabilities else None,
         )
 
     @classmethod
@@ -85,7 +91,8 @@ class Record:
 
     @property
     def response(self) -> Response:
-        return Response(self.status, self.answer, self.turns[self.deciding]["reply"] if self.turns else "")
+        reply = self.turns[self.deciding]["reply"] if self.turns else ""
+        return Response(self.status, self.answer, reply, self.confidence, self.probabilities)
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__}

@@ -33,7 +33,8 @@ def replay(out: Conversation, record: Record) -> Iterator[Conversation]:
         )
         if out.done:
             return
-        yield (out := out.next(Reply(turn["reply"], _status(turn.get("status", ending)))))
+        status = _status(turn.get("status", ending))
+        yield (out := out.next(Reply(turn["reply"], status, probabilities=turn.get("probabilities"))))
 
 
 def sends_the_same(arm: Arm, replayed: Sequence[Conversation], record: Record) -> bool:

@@ -60,7 +60,8 @@ def test_neither_key_nor_prompt_is_stored(tmp_path):
     with Server(say("a")) as server:
         call(served(server, api_key="sk-not-a-real-key"), "private words")
     (entry,) = (tmp_path / "cache").rglob("*.json")
-    assert json.loads(entry.read_text()).keys() == {"text", "status", "detail", "usage", "seconds"}
+    kept = {"text", "status", "detail", "usage", "seconds", "probabilities"}
+    assert json.loads(entry.read_text()).keys() == kept
 
 
 def test_format_1_stays_readable(tmp_path):
