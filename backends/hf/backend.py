@@ -29,6 +29,8 @@ _NEEDED = ("torch", "torchvision", "transformers", "accelerate")
 class HFBackend(Backend):
     """A model by its name on the Hugging Face Hub, or in a folder. See docs/local-models.md for settings."""
 
+    gives_probabilities = True
+
     def __init__(self, name: str, /, **settings: Any) -> None:
         if missing := [package for package in _NEEDED if find_spec(package) is None]:
             raise InputError(
@@ -101,6 +103,19 @@ class HFBackend(Backend):
             raise
         except Exception as error:
             raise ScaffoldError(f"`{self.name}` failed: {type(error).__name__}: {error}") from error
+
+    def release(self) -> None:
+        self._worker.submit(self._unload).result()
+
+    def _unload(self) -> None:
+        """Runs in the worker thread, and so between batches."""
+        with self._lock:
+            device = self._checkpoint.device if self._checkpoint else None
+            self._checkpoint = self._engine = None
+        if device:
+            from scaffoldlang.backends.hf.hardware import release_memory
+
+            release_memory(device)
 
     def _work(self) -> None:
         try:

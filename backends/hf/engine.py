@@ -118,6 +118,8 @@ class Engine:
         def prepare() -> BatchRow:
             prompt = self.prompts.build(call.request)
             limit = self._generator.limit(len(prompt.ids))
+            if call.request.scores_only:
+                return BatchRow(call, prompt, 1, None)
             return BatchRow(call, prompt, limit, self._generator.processors(prompt.ids))
 
         return self._alone(call, prepare, reads_request=True)
@@ -135,12 +137,14 @@ class Engine:
 
     def _generate(self, rows: list[BatchRow]) -> None:
         for row in rows:
-            row.read, row.tokens = 0, []
+            row.read, row.tokens, row.noted = 0, [], []
         fast.prefill(self._model, self.tree, rows)
-        sample = self._generator.generation["do_sample"]
-        for row in fast.decode(self._model, self.tree, rows, self._generator.ends, sample):
+        for row in fast.decode(self._model, self.tree, rows, self._generator):
             length = len(row.prompt.ids)
-            row.call.settle(self._generator.reply(row.tokens, length, cached=length - 1 - row.read))
+            reply = self._generator.reply(row.tokens, length, cached=length - 1 - row.read)
+            row.call.settle(
+                self._generator.with_probabilities(reply, row.call.request, row.tokens, row.noted)
+            )
 
     def _bytes(self, rows: list[BatchRow]) -> int:
         """The keys and values of a batch whose replies are of a usual length."""

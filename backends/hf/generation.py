@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,7 +11,9 @@ from transformers import GenerationMixin, LogitsProcessorList
 
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.hardware import first_line
+from scaffoldlang.backends.hf.probabilities import Likeliest, Vocabulary, noting
 from scaffoldlang.backends.sampling import sample_seed
+from scaffoldlang.backends.tokens import at_answer, scored
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.message import Reply, Request, Usage
 
@@ -20,6 +23,7 @@ class Generator:
 
     def __init__(self, checkpoint: Checkpoint, call: Mapping[str, Any] | None = None) -> None:
         self._checkpoint, self._model = checkpoint, checkpoint.model
+        self.vocabulary = Vocabulary(checkpoint.processor.tokenizer)
         self.generation, self.seed = (
             checkpoint.generation_for(call) if call else (checkpoint.generation, checkpoint.settings.seed)
         )
@@ -71,17 +75,32 @@ class Generator:
         """The plain path."""
         length = tensors["input_ids"].shape[1]
         settings: dict[str, Any] = self._settings | {"max_new_tokens": self.limit(length)}
+        if request.scores_only:
+            settings |= {"max_new_tokens": 1, "min_new_tokens": None, "num_beams": 1}
         if stops := settings.get("stop_strings"):
             settings["tokenizer"] = self._checkpoint.processor.tokenizer
         seed, device, dtype = self.seed, self._model.device, self._model.dtype
         settings["logits_processor"] = LogitsProcessorList([lambda ids, scores: check_scores(scores, dtype)])
         devices = [] if device.type == "cpu" else [device]
-        with torch.random.fork_rng(devices, enabled=seed is not None, device_type=device.type):
+        with (
+            torch.random.fork_rng(devices, enabled=seed is not None, device_type=device.type),
+            noting(self._model, self.vocabulary, request.candidates) as noted,
+        ):
             if seed is not None:
                 torch.manual_seed(_seed_of(request, sample_seed(seed, request)))
             output = self._model.generate(**tensors.to(device, dtype=dtype), **settings)
         tokens = output[0, 1 if self._model.config.is_encoder_decoder else length :].tolist()
-        return self.reply(tokens, length, stops=[stops] if isinstance(stops, str) else stops)
+        reply = self.reply(tokens, length, stops=[stops] if isinstance(stops, str) else stops)
+        return self.with_probabilities(reply, request, tokens, noted)
+
+    def with_probabilities(
+        self, reply: Reply, request: Request, tokens: Sequence[int], noted: Sequence[Likeliest]
+    ) -> Reply:
+        """The reply that `tokens` spell, with the probabilities that `request` asks for."""
+        steps = self.vocabulary.steps(tokens, noted) if len(noted) == len(tokens) else []
+        if request.scores_only:
+            return scored(reply, steps, request.candidates)
+        return replace(reply, probabilities=at_answer(steps, request.candidates))
 
     def reply(self, tokens: list[int], length: int, cached: int = 0, stops: list[str] | None = None) -> Reply:
         """`tokens` followed a prompt of `length` tokens."""
