@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from scaffoldlang.core.message import Usage as Usage
     from scaffoldlang.core.profile import Profile as Profile
     from scaffoldlang.core.scene import Anchor as Anchor
+    from scaffoldlang.evaluation.data.options import DataOptions as DataOptions
     from scaffoldlang.evaluation.data.row import Row as Row
     from scaffoldlang.evaluation.item import Item as Item
     from scaffoldlang.evaluation.item import Response as Response
@@ -50,7 +51,6 @@ if TYPE_CHECKING:
     from scaffoldlang.report.search import SearchReport as SearchReport
     from scaffoldlang.report.views import MatrixReport as MatrixReport
     from scaffoldlang.report.views import RunReport as RunReport
-    from scaffoldlang.runs.settings import DataOptions as DataOptions
     from scaffoldlang.strategies.vote import Vote as Vote
     from scaffoldlang.strategies.vote import vote as vote
 else:
@@ -81,7 +81,7 @@ else:
         "report.search": ["SearchReport"],
         "regions.page": ["page_regions"],
         "report.views": ["MatrixReport", "RunReport"],
-        "runs.settings": ["DataOptions"],
+        "evaluation.data.options": ["DataOptions"],
         "strategies.vote": ["Vote", "vote"],
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -10,6 +10,7 @@ from scaffoldlang.backends.registry import Model
 from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.run_files import MANIFEST, MATRIX, SEARCH
+from scaffoldlang.evaluation.data.options import Location
 from scaffoldlang.optimize.results import search_results
 from scaffoldlang.optimize.store import SearchFolder
 from scaffoldlang.report import PICTURED
@@ -20,7 +21,7 @@ from scaffoldlang.report.views import MatrixReport, RunReport
 from scaffoldlang.runs.experiment import outcomes
 from scaffoldlang.runs.matrix import means, stored_runs, subfolder
 from scaffoldlang.runs.rescore import regrade, unchanged_items
-from scaffoldlang.runs.settings import Location, NamedModel, RunSettings, check_whole
+from scaffoldlang.runs.settings import NamedModel, RunSettings, check_whole
 from scaffoldlang.runs.store import RunFolder
 
 

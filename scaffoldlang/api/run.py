@@ -14,6 +14,7 @@ from scaffoldlang.backends.registry import Model
 from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.core.errors import InputError, ScaffoldError
 from scaffoldlang.core.run_files import SEARCH
+from scaffoldlang.evaluation.data.options import DataOptions, Location
 from scaffoldlang.evaluation.data.source import Data
 from scaffoldlang.regions.finder import RegionFinder, RegionSource
 from scaffoldlang.report import PICTURED
@@ -27,14 +28,7 @@ from scaffoldlang.runs.experiment import Experiment, Plan, load_dataset, outcome
 from scaffoldlang.runs.manifest import data_name
 from scaffoldlang.runs.matrix import MatrixCost, means, run_folders
 from scaffoldlang.runs.sampling import subset
-from scaffoldlang.runs.settings import (
-    DataOptions,
-    Location,
-    NamedModel,
-    RunSettings,
-    check_whole,
-    run_settings,
-)
+from scaffoldlang.runs.settings import NamedModel, RunSettings, check_whole, run_settings
 from scaffoldlang.runs.store import ELSEWHERE, RunFolder
 
 OneData = Data | DataOptions

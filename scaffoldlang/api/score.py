@@ -10,10 +10,10 @@ from scaffoldlang.backends.registry import Model
 from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.client.client import Client
 from scaffoldlang.core.profile import Coordinates, Order, Profile
+from scaffoldlang.evaluation.data.options import DataOptions, Location
 from scaffoldlang.evaluation.data.source import Data
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.runs.score import Scores, grade_saved, saved_source
-from scaffoldlang.runs.settings import DataOptions, Location
 
 _log = logging.getLogger(__name__)
 

@@ -10,6 +10,7 @@ from scaffoldlang.api.run import write_report
 from scaffoldlang.backends.registry import Model
 from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.core.errors import InputError
+from scaffoldlang.evaluation.data.options import DataOptions, Location
 from scaffoldlang.evaluation.data.source import Data
 from scaffoldlang.optimize.candidates import PLAIN, Candidates
 from scaffoldlang.optimize.search import Search
@@ -20,7 +21,7 @@ from scaffoldlang.report.publish import publish_winner
 from scaffoldlang.report.search import SearchReport
 from scaffoldlang.runs.experiment import Experiment, load_dataset
 from scaffoldlang.runs.sampling import subset
-from scaffoldlang.runs.settings import DataOptions, Location, NamedModel, check_whole, run_settings
+from scaffoldlang.runs.settings import NamedModel, check_whole, run_settings
 from scaffoldlang.strategies.vote import SpecSource
 
 MAX_BUDGET = 10_000_000

@@ -12,12 +12,12 @@ from scaffoldlang.cli.options import load_changes, spec_names
 from scaffoldlang.compiler.spec import load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.wording import counted, dollars
+from scaffoldlang.evaluation.data.options import DataOptions
 from scaffoldlang.report.table import cost_text
 from scaffoldlang.runs.changes import change_arms
 from scaffoldlang.runs.compare import reasons
 from scaffoldlang.runs.estimate import Cost
 from scaffoldlang.runs.matrix import MatrixCost
-from scaffoldlang.runs.settings import DataOptions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,19 +6,21 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from scaffoldlang.backends import registry
 from scaffoldlang.client.budget import Budget, CostLimit
 from scaffoldlang.client.cache import CacheSetting, CallCache, call_key
 from scaffoldlang.client.prices import price_of
 from scaffoldlang.client.retry import Retrier
-from scaffoldlang.compiler.conversation import Conversation
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
 from scaffoldlang.core.price import Price
 
-C = TypeVar("C", bound=Conversation)
+if TYPE_CHECKING:  # scoring saved replies needs no compiler
+    from scaffoldlang.compiler.conversation import Conversation
+
+C = TypeVar("C", bound="Conversation")
 T = TypeVar("T")
 
 _READ_AHEAD = 8

@@ -86,7 +86,7 @@ def split_name(name: str | os.PathLike[str]) -> tuple[Path, str]:
     text = os.fspath(name)
     if (found := _FRAGMENT.search(text)) and not os.path.lexists(text):
         return Path(text[: found.start()]), found[1]
-    return Path(name), ""
+    return name if isinstance(name, Path) else Path(name), ""
 
 
 def file_of(name: str | os.PathLike[str]) -> Path:

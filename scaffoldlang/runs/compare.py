@@ -11,6 +11,7 @@ from scaffoldlang.core.errors import ScaffoldError
 from scaffoldlang.core.message import Usage
 from scaffoldlang.evaluation.statistics import Array, Effect, Interval, Verdict
 from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
+from scaffoldlang.evaluation.tasks.metrics import add_up
 from scaffoldlang.runs.evaluator import Outcome
 from scaffoldlang.runs.evidence import CountRange, Evidence
 from scaffoldlang.runs.manifest import Manifest
@@ -231,14 +232,6 @@ def _count_range(
         for end in ends
     ]
     return names, CountRange(arrays[0], arrays[-1])
-
-
-def add_up(parts: Iterable[Counts]) -> Counts:
-    totals: Counts = {}
-    for part in parts:
-        for key, count in part.items():
-            totals[key] = totals.get(key, 0) + count
-    return totals
 
 
 def effect_fields(effect: Effect | None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from scaffoldlang.core.progress import progress
 from scaffoldlang.core.run_files import CACHE, RESULTS
 from scaffoldlang.core.version import __version__
 from scaffoldlang.evaluation.data.dataset import Dataset
+from scaffoldlang.evaluation.data.options import DataOptions
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.runs.ablation import ablate
@@ -28,7 +29,7 @@ from scaffoldlang.runs.plan import Placement, Planner, digest_of
 from scaffoldlang.runs.replay import check_growth
 from scaffoldlang.runs.results import Results, Spent
 from scaffoldlang.runs.sampling import by_picture
-from scaffoldlang.runs.settings import DataOptions, NamedModel, RunSettings, snapshots
+from scaffoldlang.runs.settings import NamedModel, RunSettings, snapshots
 from scaffoldlang.runs.snapshot import Snapshot, without_state
 from scaffoldlang.runs.store import ELSEWHERE, RunFolder, inside, item_line
 
@@ -144,7 +145,7 @@ class Experiment:
         with progress(len(self.dataset), "item") as advance:
             for item in map(self._with_regions, self.dataset):
                 plan[item.id], asked[item.id] = planner.place(item), hash((item.question, item.choices))
-                lines += item_line(item, plan[item.id]) if folder else b""
+                lines += item_line(item, plan[item.id]) if folder and folder.writable else b""
                 advance(1)
         self._check_usable(plan)
         if folder:
@@ -267,7 +268,10 @@ def load_dataset(
     """Among `several` data sets, the judge is for those that can use one."""
     judged = settings.judge is not None
     load = data.load_for_any_judge if several else data.load
-    dataset = load(TaskOptions(settings.seed, judged=judged, score=settings.score), arms)
+    dataset = load(
+        TaskOptions(settings.seed, judged=judged, score=settings.score),
+        {kind for arm in arms if (kind := arm.answer_type)},
+    )
     if dataset.task.judge == "required" and not judged:
         raise InputError(f"the task `{dataset.task.name}` needs a judge; name one with --judge MODEL")
     _log.info("%s: %s", dataset.source, dataset.task.describe())

@@ -4,16 +4,20 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from scaffoldlang.compiler.prompt import plain_item
 from scaffoldlang.core.errors import InputError, LayoutError, PictureError, SpecError
+from scaffoldlang.core.geometry import Size
 from scaffoldlang.core.picture import ImageSource, Picture, Unread
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.runs.arm import Arm, Conditions
 from scaffoldlang.runs.sampling import picture_key
 
 _LAYOUTS_KEPT = 20_000
+_Headers = tuple[tuple[str, ...], tuple[Size, ...]]
+"""The digest and the size of each picture of an item."""
 
 
 class Placement(NamedTuple):
@@ -43,22 +47,19 @@ class Planner:
         self._layouts: dict[object, tuple[float, dict[str, str]]] = {}
         self._by_content = False
         """Some layout is random, and so differs from picture to picture."""
+        self._known: dict[tuple[object, ...], _Headers] = {}
         self._last: tuple[Sequence[ImageSource], list[Unread]] = (), []
 
     def place(self, item: Item) -> Placement:
         """Raises ArmError if a spec contradicts the task or its template fails."""
         try:
-            if picture_key(item.images) != picture_key(self._last[0]):
-                self._last = item.images, [Unread(image) for image in item.images]
+            contents, sizes = self._headers(item.images)
         except PictureError as error:
             return Placement(problem=str(error))
-        pictures = self._last[1]
-        contents = tuple(picture.content for picture in pictures)
-        sizes = tuple(picture.size for picture in pictures)
         marks = None if item.marks is None else digest_of(item.marks)
         shape = sizes, marks, item.answer, len(item.choices or ()), tuple(item.fields)
         if not (layout := self._layouts.get((shape, self._by_content and contents))):
-            layout = self._lay_out(item, pictures)
+            layout = self._lay_out(item, pictures := self._pictures(item.images))
             self._by_content |= any(picture.digested for picture in pictures)
             if len(self._layouts) >= _LAYOUTS_KEPT:
                 self._layouts.clear()
@@ -69,6 +70,21 @@ class Planner:
         no_arm_can = len(undrawable) == len(self._arms) > 1
         problem = "{}: {}".format(*next(iter(undrawable.items()))) if no_arm_can else ""
         return Placement(digest_of(given), enlarge, problem, undrawable)
+
+    def _pictures(self, images: Sequence[ImageSource]) -> list[Unread]:
+        if picture_key(images) != picture_key(self._last[0]):
+            self._last = images, [Unread(image) for image in images]
+        return self._last[1]
+
+    def _headers(self, images: Sequence[ImageSource]) -> _Headers:
+        """A file is read once, wherever the items that show it stand in the data."""
+        are_files = all(isinstance(image, Path) for image in images)
+        if not (headers := self._known.get(picture_key(images)) if are_files else None):
+            pictures = self._pictures(images)
+            headers = tuple(each.content for each in pictures), tuple(each.size for each in pictures)
+            if are_files and len(self._known) < _LAYOUTS_KEPT:
+                self._known[picture_key(images)] = headers
+        return headers
 
     def _lay_out(self, item: Item, pictures: Sequence[Picture]) -> tuple[float, dict[str, str]]:
         enlarge, settled, undrawable = 1.0, 0, dict[str, str]()

@@ -7,6 +7,7 @@ from pathlib import Path
 from scaffoldlang.backends.profiles import read_profile
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.progress import progress
+from scaffoldlang.evaluation.data.options import Location
 from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.evaluation.tasks.base import Task
@@ -19,7 +20,7 @@ from scaffoldlang.runs.grader import Grader
 from scaffoldlang.runs.manifest import Manifest, name_of
 from scaffoldlang.runs.plan import Planner
 from scaffoldlang.runs.results import Results
-from scaffoldlang.runs.settings import Location, RunSettings, snapshots
+from scaffoldlang.runs.settings import RunSettings, snapshots
 from scaffoldlang.runs.store import RunFolder
 
 

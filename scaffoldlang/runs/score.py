@@ -16,7 +16,7 @@ from scaffoldlang.evaluation.data.replies import LAST_RESORT, SavedReply, pair
 from scaffoldlang.evaluation.data.source import Data, Source
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import Counts, Task
-from scaffoldlang.runs.compare import add_up
+from scaffoldlang.evaluation.tasks.metrics import add_up
 from scaffoldlang.runs.grader import Grader
 
 

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -40,6 +41,10 @@ INTEGER = Answer(type="integer")
 NUMBER = Answer(type="number")
 TEXT = Answer(type="text")
 DESCRIPTION = Answer(type="text", instruction="none")
+
+_SHORT = 100
+_read_short = lru_cache(maxsize=1024)(Answer.read)
+"""Short replies, such as "Yes.", come again and again."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,7 @@ class Task(ABC):
         Raises InputError if its coordinates are a model's own and the picture's size cannot be had.
         """
         if not item.answer.is_spatial:
-            return item.answer.read(reply, item.choices)
+            return (_read_short if len(reply) <= _SHORT else Answer.read)(item.answer, reply, item.choices)
         profile, size = self.options.profile, item.hidden.get("size")
         size = size or (picture_size(item.images[0]) if item.images else None)
         if not size and profile and (profile.resizes or profile.coordinates not in (None, "pixels")):

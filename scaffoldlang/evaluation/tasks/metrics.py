@@ -55,3 +55,11 @@ def whole_groups(grades: Iterable[Mapping[str, Any]], key: str, name: str) -> di
         if key in grade:
             right[grade[key]] = right.get(grade[key], True) and grade["score"] == 1
     return {name: len(right), f"{name}_right": sum(right.values())}
+
+
+def add_up(parts: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for part in parts:
+        for key, count in part.items():
+            totals[key] = totals.get(key, 0) + count
+    return totals
