@@ -19,6 +19,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "bmp": {},
 }
 MAX_SIDE = {"jpeg": 65500, "webp": 16383}
+_FIRST_ROWS = 6
 _SAMPLED_ROWS = 64
 
 
@@ -51,18 +52,24 @@ def is_screen(image: Image.Image) -> bool:
     PNG pays for each pixel that differs from the one above and the one to its left, however little. JPEG
     pays little for such grain, and much for hard edges. A few rows tell how much there is of each.
     """
-    width, height = image.size
-    if min(width, height) < 2:
+    if min(image.size) < 2:
         return True
-    count = min(height - 1, _SAMPLED_ROWS)
+    if _changes(image, _FIRST_ROWS)[0] > 0.6:  # most photos are told at a glance
+        return False
+    changed, strong, hard = _changes(image, _SAMPLED_ROWS)
+    return changed < 0.2 and changed - strong < 0.015 + 3 * hard
+
+
+def _changes(image: Image.Image, count: int) -> list[float]:
+    """In so many rows, the shares of pixels that differ from their neighbours at all, strongly, and hard."""
+    width, height = image.size
     # Steps of the golden ratio do not fall in with evenly spaced lines of text.
     tops = sorted({int(at * 0.618034 % 1 * (height - 1)) for at in range(count)})
     rows = b"".join(image.crop((0, top, width, top + 2)).tobytes("raw", "G") for top in tops)
     pairs = np.frombuffer(rows, np.uint8).reshape(-1, 2, width).astype(np.int16)
     here = pairs[:, 1, 1:]
     change = np.minimum(np.abs(here - pairs[:, 0, 1:]), np.abs(here - pairs[:, 1, :-1]))
-    changed, strong, hard = (np.count_nonzero(change > least) / change.size for least in (0, 8, 32))
-    return bool(changed < 0.2 and changed - strong < 0.015 + 3 * hard)
+    return [int(np.count_nonzero(change > least)) / change.size for least in (0, 8, 32)]
 
 
 def encode_screen(image: Image.Image) -> bytes:

@@ -129,16 +129,15 @@ def test_the_layout_decodes_no_picture_unless_it_is_random(tmp_path, monkeypatch
     for suffix in ("jpg", "png"):
         Image.new("RGB", (300, 60)).save(tmp_path / f"turned.{suffix}", exif=exif)
     rows = [{"image": path, "question": "?", "answer": "yes"} for path in sorted(tmp_path.iterdir())]
-    decoded = []
+    specs = [sl.load("scaffold"), sl.load("scaffold").set({"dots.jitter": 0.1})]
+    enlarged, decoded = [spec.compile(rows[0]["image"]).enlarged for spec in specs], []
     monkeypatch.setattr(
         "scaffoldlang.core.picture.read_picture",
         lambda source, read=read_picture: decoded.append(1) or read(source),
     )
-    for changes, count in (({}, 0), ({"dots.jitter": 0.1}, 2)):
-        spec = sl.load("scaffold").set(changes)
+    for spec, factor, count in zip(specs, enlarged, (0, 2), strict=True):
         planner = plan.Planner(make_arms(spec), Conditions())
-        for item in load_data(rows):
-            assert planner.place(item).enlarge == spec.compile(item.images).enlarged > 1
+        assert {planner.place(item).enlarge for item in load_data(rows)} == {factor} != {1}
         assert len(decoded) == count
 
 

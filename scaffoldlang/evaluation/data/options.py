@@ -51,7 +51,7 @@ class DataOptions:
             return self.load(replace(options, judged=False), named, photos)
 
     def load(self, options: TaskOptions, named: Set[str] = frozenset(), photos: bool = True) -> Dataset:
-        """Where the data leaves the answer type open (free text, or a click), `named` has the specs' types."""
+        """Where the data leaves the answer type open (free text, a click), specs may have `named` one."""
         load = partial(
             load_data,
             task=self.task,
