@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import scaffoldlang as sl
-from scaffoldlang.core.picture import read_picture
+from scaffoldlang.core.picture import Picture, read_picture
 from scaffoldlang.evaluation.data.dataset import load_data
 from scaffoldlang.runs import plan, sampling
 from scaffoldlang.runs.arm import Conditions, make_arms
@@ -133,7 +133,7 @@ def test_the_layout_decodes_no_picture_unless_it_is_random(tmp_path, monkeypatch
     enlarged, decoded = [spec.compile(rows[0]["image"]).enlarged for spec in specs], []
     monkeypatch.setattr(
         "scaffoldlang.core.picture.read_picture",
-        lambda source, read=read_picture: decoded.append(1) or read(source),
+        lambda source: source if isinstance(source, Picture) else decoded.append(1) or read_picture(source),
     )
     for spec, factor, count in zip(specs, enlarged, (0, 2), strict=True):
         planner = plan.Planner(make_arms(spec), Conditions())
