@@ -139,12 +139,11 @@ class Engine:
         for row in rows:
             row.read, row.tokens, row.noted = 0, [], []
         fast.prefill(self._model, self.tree, rows)
-        for row in fast.decode(self._model, self.tree, rows, self._generator):
+        generator, sample = self._generator, self._generator.generation["do_sample"]
+        for row in fast.decode(self._model, self.tree, rows, generator.ends, sample, generator.vocabulary):
             length = len(row.prompt.ids)
-            reply = self._generator.reply(row.tokens, length, cached=length - 1 - row.read)
-            row.call.settle(
-                self._generator.with_probabilities(reply, row.call.request, row.tokens, row.noted)
-            )
+            reply = generator.reply(row.tokens, length, cached=length - 1 - row.read)
+            row.call.settle(generator.with_probabilities(reply, row.call.request, row.tokens, row.noted))
 
     def _bytes(self, rows: list[BatchRow]) -> int:
         """The keys and values of a batch whose replies are of a usual length."""

@@ -11,9 +11,9 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 from scaffoldlang.backends.hf.batch import Batch, Piece
 from scaffoldlang.backends.hf.calls import Call
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
-from scaffoldlang.backends.hf.generation import Generator, check_scores
+from scaffoldlang.backends.hf.generation import check_scores
 from scaffoldlang.backends.hf.prefixes import Keys, PrefixTree, shared_length
-from scaffoldlang.backends.hf.probabilities import Likeliest
+from scaffoldlang.backends.hf.probabilities import Likeliest, Vocabulary
 from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.backends.hf.settings import BATCHED_GENERATION
 
@@ -134,20 +134,24 @@ def _of_like_length(stretches: list[_Stretch]) -> list[list[_Stretch]]:
 
 
 def decode(
-    model: Any, tree: PrefixTree, rows: Sequence[BatchRow], generator: Generator
+    model: Any,
+    tree: PrefixTree,
+    rows: Sequence[BatchRow],
+    ends: set[int],
+    sample: bool,
+    vocabulary: Vocabulary | None = None,
 ) -> Iterator[BatchRow]:
     """Yields each row as soon as it has ended or reached its limit; it then costs nothing more."""
     active = [row for row in rows if not row.call.done()]
     if not active:
         return
-    ends, sample = generator.ends, generator.generation["do_sample"]
     room = min(64, max(row.limit for row in active))
     batch = Batch(model, [tree.states(row.prefix) for row in active], room)
     while active:
         scores = check_scores(batch.predict([row.next_piece() for row in active]), model.dtype)
         for index, row in enumerate(active):
-            if candidates := row.call.request.candidates:
-                row.noted.append(generator.vocabulary.likeliest(scores[index], candidates))
+            if vocabulary and (candidates := row.call.request.candidates):
+                row.noted.append(vocabulary.likeliest(scores[index], candidates))
             if row.processors:
                 ids = torch.tensor([row.prompt.ids + row.tokens], device=scores.device)
                 scores[index] = row.processors(ids, scores[index : index + 1])[0]
