@@ -21,6 +21,8 @@ from scaffoldlang.runs.sampling import shuffled
 
 MOST_REPLIES = 40_000
 _UNCHANGED_SHARE = 8
+_PAIRS_EACH = 3
+"""The most arms, on average, that an item has pictures of."""
 _TEXT_BYTES = 8_000_000
 _PICTURE_BYTES = 8_000_000
 _LONGEST_TEXT = 20_000
@@ -29,7 +31,7 @@ Pair = tuple[str, int]
 """An item's id and an arm's number."""
 
 
-def choose(comparison: Comparison, seed: int, pictured: int) -> tuple[list[Pair], set[Pair]]:
+def choose(comparison: Comparison, seed: int, pictured: int) -> tuple[list[Pair], list[Pair]]:
     """What the gallery shows, most telling first, and which of that gets pictures.
 
     The arms take turns, and so do fixed and broken items.
@@ -50,42 +52,64 @@ def choose(comparison: Comparison, seed: int, pictured: int) -> tuple[list[Pair]
 
     first = list(islice(in_turn(changed), MOST_REPLIES))
     rest = list(islice(in_turn(others), MOST_REPLIES - len(first)))
-    head = first[:pictured]
-    head += rest[: min(pictured - len(head), -(-pictured // _UNCHANGED_SHARE))]
-    return list(dict.fromkeys(chain(head, first, rest))), set(head)
+    # By default, few pictures are spent on items that no arm changed.
+    wanted = chain(first, rest[: pictured // _UNCHANGED_SHARE] if pictured == PICTURED else rest)
+    items, head = set[str](), list[Pair]()
+    for item, arm in wanted:
+        if (item in items or len(items) < pictured) and (
+            item not in items or len(head) < _PAIRS_EACH * pictured
+        ):
+            items.add(item)
+            head.append((item, arm))
+    return list(dict.fromkeys(chain(head, first, rest))), head
+
+
+def within_room(pairs: Sequence[Pair], urls_of: Callable[[Pair], Iterable[str]], pictured: int) -> list[Pair]:
+    """The first of `pairs` whose pictures fit in a page. A user who names a number gets them all."""
+    urls, room = set[str](), _PICTURE_BYTES if pictured == PICTURED else math.inf
+    for at, (item, arm) in enumerate(pairs):
+        if room <= 0:
+            return list(pairs[:at])
+        new = {*urls_of((item, 0)), *urls_of((item, arm))} - urls
+        urls, room = urls | new, room - sum(map(len, new))
+    return list(pairs)
+
+
+def arms_by_item(pairs: Iterable[Pair]) -> dict[str, set[int]]:
+    """Each with the baseline, which its card shows too."""
+    arms: dict[str, set[int]] = {}
+    for item, arm in pairs:
+        arms.setdefault(item, {0}).add(arm)
+    return arms
 
 
 class Gallery:
     """Collects the page's data. Texts and pictures are numbered, so that each is in the page once."""
 
-    def __init__(self, shown: Sequence[Pair], pictured: set[Pair], repeats: int) -> None:
+    def __init__(self, shown: Sequence[Pair], pictured: Sequence[Pair], repeats: int) -> None:
         shown = shown[: MOST_REPLIES // repeats]
         self._arms: dict[str, list[int]] = {}
         for item, arm in shown:
             self._arms.setdefault(item, [0]).extend([arm] * (arm > 0))
-        self.pictured: dict[str, set[int]] = {}
-        """The arms of each item that get pictures."""
-        for item, arm in pictured:
-            self.pictured.setdefault(item, {0}).add(arm)
+        self._pictured = arms_by_item(pictured)
         self._rank = {item: rank for rank, item in enumerate(self._arms)}
         self._items: dict[int, list[Any]] = {}
         self._texts: dict[str, int] = {}
         self._urls: dict[str, int] = {}
         self._text_room = _TEXT_BYTES // max(1, len(shown) * repeats)
-        # A user who asks for more pictures than the default wants them all.
-        self._picture_room = _PICTURE_BYTES if len(pictured) <= PICTURED else math.inf
+        self._shortened = False
 
     def add(self, outcome: Outcome, pictures_of: Callable[[Record], list[list[Thumbnail]] | None]) -> None:
         item, scores = outcome.item, outcome.scores
         if item.id not in self._arms:
             return
         # An item with pictures is one that people read, so its texts are kept at length.
-        longest = _LONGEST_TEXT if item.id in self.pictured else min(_LONGEST_TEXT, self._text_room // 2)
+        longest = _LONGEST_TEXT if item.id in self._pictured else min(_LONGEST_TEXT, self._text_room // 2)
         arms = {}
         for arm in self._arms[item.id]:
             repeats = list(zip(outcome.records[arm], outcome.graded[arm], strict=True))
-            wanted = arm in self.pictured.get(item.id, ())
-            pictures = pictures_of(repeats[0][0]) if wanted and self._picture_room > 0 else None
+            wanted = arm in self._pictured.get(item.id, ())
+            pictures = pictures_of(repeats[0][0]) if wanted else None
             replies = [
                 self._reply(item, *each, None if n else pictures, longest) for n, each in enumerate(repeats)
             ]
@@ -97,7 +121,12 @@ class Gallery:
     def to_json(self) -> dict[str, Any]:
         """See `report.js` for the meaning of each position."""
         items = [self._items[rank] for rank in sorted(self._items)]
-        return {"texts": list(self._texts), "urls": list(self._urls), "items": items}
+        return {
+            "texts": list(self._texts),
+            "urls": list(self._urls),
+            "items": items,
+            "shortened": self._shortened,
+        }
 
     def _reply(
         self, item: Item, record: Record, each: Graded, pictures: list[list[Thumbnail]] | None, longest: int
@@ -118,14 +147,16 @@ class Gallery:
 
     def _text(self, text: str, longest: int) -> int:
         if len(text) > longest:  # the answer is usually at the end
+            self._shortened = True
             text = f"{text[: longest // 2]} [\u2026] {text[-(longest // 2) :]}"
         return self._texts.setdefault(text, len(self._texts))
 
     def _picture(self, thumbnail: Thumbnail) -> list[Any]:
-        if (url := thumbnail["url"]) not in self._urls:
-            self._urls[url] = len(self._urls)
-            self._picture_room -= len(url)
-        return [self._urls[url], thumbnail["size"], thumbnail["transform"]]
+        return [
+            self._urls.setdefault(thumbnail["url"], len(self._urls)),
+            thumbnail["size"],
+            thumbnail["transform"],
+        ]
 
 
 def _truth(item: Item) -> str:

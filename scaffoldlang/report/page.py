@@ -13,6 +13,7 @@ from markupsafe import Markup
 from scaffoldlang.core.wording import points
 from scaffoldlang.evaluation.statistics import Effect
 from scaffoldlang.report.ablation import effect_table, heat_maps
+from scaffoldlang.report.conclusion import conclusion
 from scaffoldlang.report.search import SearchReport
 from scaffoldlang.report.table import FAULTS, arm_cells, column_groups, headline, is_words
 from scaffoldlang.report.views import MatrixReport, RunReport
@@ -30,6 +31,7 @@ def render_page(results: RunReport, gallery: dict[str, Any]) -> bytes:
         "search.html" if isinstance(results, SearchReport) else "report.html",
         results=results,
         manifest=manifest,
+        conclusion=conclusion(results),
         headline=headline(comparison),
         rows=list(zip(cells, _bars(results.arms), strict=True)),
         faults=[word for word in (*FAULTS.values(), "missing") if any(row[word] != "0" for row in cells)],

@@ -53,23 +53,26 @@ def fill_album(
     names: Sequence[str],
     originals: Originals,
     wanted: Mapping[str, set[int]],
-) -> None:
+) -> dict[tuple[str, int], str]:
     """Adds the thumbnails of these arms of these items, where they can still be drawn as they were sent.
 
     They are kept in the run folder, so that a later report has them even if the data is gone.
+    Gives the key of each item and arm.
     """
+    keys: dict[tuple[str, int], str] = {}
     lacking: dict[str, tuple[float, list[tuple[int, Record]]]] = {}
     for item, placement in folder.items(wanted):
         records = {
             at: folder.records.get(RecordKey(item.id, names[at], 0, placement.input))
             for at in wanted[item.id]
         }
+        keys |= {(item.id, at): album_key(record) for at, record in records.items() if record}
         if own := [(at, r) for at, r in records.items() if r and r.turns and album_key(r) not in album]:
             lacking[item.id] = placement.enlarge, own
     try:
         arms, items = (originals.arms(), list(originals.items(lacking))) if lacking else ([], [])
     except InputError:  # as when a mark's plug-in is gone
-        return
+        return keys
 
     def draw(item: Item) -> dict[str, list[list[Thumbnail]]]:
         (enlarge, own), pictures, drawn = lacking[item.id], SharedPictures(item.images), {}
@@ -87,6 +90,7 @@ def fill_album(
             for key, thumbnails in drawn.items():
                 album[key] = thumbnails
             advance(1)
+    return keys
 
 
 def _thumbnails(out: Conversation) -> list[Thumbnail]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from scaffoldlang.core.files import write_whole
 from scaffoldlang.core.run_files import ANSWER_SHEET, ARM_SHEET, LATEX, MARKDOWN, PAGE, PICTURES, RESULTS
 from scaffoldlang.optimize.store import BEST
-from scaffoldlang.report.gallery import Gallery, choose
+from scaffoldlang.report.gallery import Gallery, arms_by_item, choose, within_room
 from scaffoldlang.report.page import render_matrix, render_page
 from scaffoldlang.report.pictures import Originals, album_key, fill_album
 from scaffoldlang.report.search import SearchReport
@@ -28,9 +28,14 @@ def publish(
     manifest, comparison = results.manifest, results.comparison
     for name, data in _tables(results, arm_rows(comparison)).items():
         folder.write(name, data)
-    gallery = Gallery(*choose(comparison, manifest.seed, pictured), manifest.repeats)
+    shown, wanted = choose(comparison, manifest.seed, pictured)
     album, answers = folder.journal(PICTURES), AnswerSheet()
-    fill_album(album, folder, [arm.name for arm in results.arms], originals, gallery.pictured)
+    keys = fill_album(album, folder, [arm.name for arm in results.arms], originals, arms_by_item(wanted))
+
+    def urls_of(pair: tuple[str, int]) -> list[str]:
+        return [thumbnail["url"] for turn in album.get(keys.get(pair, ""), ()) for thumbnail in turn]
+
+    gallery = Gallery(shown, within_room(wanted, urls_of, pictured), manifest.repeats)
     for outcome in outcomes(comparison.scores):
         answers.add_outcome(outcome)
         gallery.add(outcome, lambda record: album.get(album_key(record)))

@@ -7,7 +7,7 @@
 // turn:    [[the prompt's paragraphs], reply, ...pictures]
 // picture: [url, [width, height], [sx, sy, dx, dy] from source pixels]
 // All texts but id and categories are places in `texts`, and urls are places in `urls`.
-const { texts, urls, items, arms, n } = JSON.parse(document.getElementById("data").textContent);
+const { texts, urls, items, arms, n, shortened } = JSON.parse(document.getElementById("data").textContent);
 const PAGE = 20;
 const compared = arms.length > 1;
 const [armBox, showBox, searchBox, count, cards, more] = ["arm", "show", "search", "count", "cards", "more"]
@@ -15,7 +15,7 @@ const [armBox, showBox, searchBox, count, cards, more] = ["arm", "show", "search
 
 const WORDS = { unparsed: "unreadable", refused: "refused", truncated: "cut off",
   not_found: "not found", rejected: "rejected", failed: "missing", unjudged: "no verdict" };
-const anyReply = (status) => (sides) => sides.some((side) => side[2].some((reply) => texts[reply[1]] === status));
+const anyReply = (status) => (sides) => sides.at(-1)[2].some((reply) => texts[reply[1]] === status);
 const FILTERS = {
   all: ["all", () => true],
   ...(compared && {
@@ -23,7 +23,7 @@ const FILTERS = {
     fixed: ["fixed", (sides) => sides.at(-1)[1] === "fixed"],
     broke: ["broken", (sides) => sides.at(-1)[1] === "broke"],
   }),
-  wrong: [compared ? "wrong in both" : "wrong", (sides) => sides.every((side) => side[0] < 1)],
+  wrong: [compared ? "wrong in both" : "wrong", (sides) => sides.every((side) => side[0] < 1 && side[1] === "same")],
   right: [compared ? "right in both" : "right", (sides) => sides.every((side) => side[0] === 1)],
   ...Object.fromEntries(Object.entries(WORDS).map(([status, word]) => [status, [word, anyReply(status)]])),
 };
@@ -62,11 +62,13 @@ function figure([url, [width, height], [sx, sy, dx, dy]], truth, answer) {
   return element;
 }
 
-function replyView([score, status, answer, note, places, ...turns], truth) {
+function replyView([score, status, answer, note, places, ...turns], truth, title) {
   const verdict = WORDS[texts[status]] || (score === 1 ? "right" : score === 0 ? "wrong" : `score ${score}`);
   const isWholeReply = texts[answer] === texts[turns.at(-1)?.[1]] && texts[answer].length > 80;
   return make("div", "reply",
-    ...turns.flatMap(([prompt, reply, ...pictures]) => [
+    title && make("p", "small", make("b", "", title)),
+    ...turns.flatMap(([prompt, reply, ...pictures], i) => [
+      turns.length > 1 && make("p", "quiet small", `Call ${i + 1} of ${turns.length}`),
       pictures.length && make("div", "pictures", ...pictures.map((picture) => figure(picture, truth, places))),
       make("details", "small", make("summary", "", "Prompt"), make("pre", "", prompt.map((i) => texts[i]).join("\n\n"))),
       make("pre", "said", texts[reply] || " "),
@@ -91,7 +93,8 @@ function card(item) {
     make("p", "", make("span", "quiet", "Truth "), texts[truth],
       places && make("span", "quiet small", "  (drawn in green; the answer in red)")),
     make("div", "sides", ...sides.map((side, i) =>
-      make("div", "", make("h3", "", arms[shown[i]]), ...side[2].map((reply) => replyView(reply, places))))));
+      make("div", "", make("h3", "", arms[shown[i]]), ...side[2].map((reply, repeat, all) =>
+        replyView(reply, places, all.length > 1 && `Repeat ${repeat + 1}`))))));
 }
 
 let lowered;
@@ -124,11 +127,16 @@ function update() {
   const first = found.filter(pictured);
   count.textContent = `${found.length.toLocaleString("en")} of ${n.toLocaleString("en")} items`
     + (first.length < found.length ? `; ${first.length.toLocaleString("en")} with pictures` : "")
-    + (held.length < n ? `. This page holds ${held.length.toLocaleString("en")}; answers.csv has all.` : "");
+    + (held.length < n ? `. This page holds ${held.length.toLocaleString("en")}; answers.csv has all.` : "")
+    + (word && shortened ? ". Long texts are shortened in the middle here; search answers.csv for all matches." : "");
+  const top = document.getElementById("gallery").offsetTop;
+  const scrolled = scrollY > top;
   cards.replaceChildren();
   showMore();
+  if (scrolled) scrollTo(0, top);
 }
 
+document.getElementById("places").parentElement.hidden = !items.some((item) => item[4]);
 arms.forEach((name, arm) => (arm || !compared) && armBox.append(new Option(name, arm)));
 showBox.append(...Object.keys(FILTERS).map((key) => new Option("", key)));
 for (const box of [armBox, showBox, searchBox]) box.addEventListener("input", update);

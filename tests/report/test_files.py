@@ -64,3 +64,20 @@ def test_a_picture_that_changed_since_the_run_is_not_shown_as_sent(tmp_path):
     photo(tmp_path / "2.png", 200)
     sl.rescore(tmp_path / "out")
     assert len(page_data(tmp_path / "out")["urls"]) == 2
+
+
+def pictured(folder):
+    """The ids of the items that have a picture."""
+    return {item[0] for item in page_data(folder)["items"] if len(item[5]["0"][2][0][5]) > 2}
+
+
+def test_a_number_of_pictures_that_is_asked_for_is_given(tmp_path):
+    sl.run(["plain", "cot"], rows_of(tmp_path, 40), Model(), tmp_path / "out", pictures=36)
+    assert len(pictured(tmp_path / "out")) == 36
+
+
+def test_when_room_runs_out_the_changed_items_have_their_pictures(tmp_path, monkeypatch):
+    monkeypatch.setattr(gallery, "_PICTURE_BYTES", 60_000)
+    model = Model(lambda number, marked: "[[no]]" if marked and number >= 27 else "[[yes]]")
+    sl.run(["plain", "scaffold"], rows_of(tmp_path, 30), model, tmp_path / "out")
+    assert {"q27", "q28", "q29"} <= pictured(tmp_path / "out") and len(pictured(tmp_path / "out")) < 12

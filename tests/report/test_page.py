@@ -66,3 +66,68 @@ def test_the_point_and_the_truth_are_drawn_where_they_lie_in_what_was_sent(tmp_p
     point, box = page.locator("circle.answer"), page.locator("rect.truth")
     assert [point.get_attribute(name) for name in ("cx", "cy")] == ["300", "225"]
     assert [box.get_attribute(name) for name in ("x", "y", "width")] == ["20", "30", "50"]
+
+
+def helped_by_marks(number, marked):
+    return "[[yes]]" if marked else "[[no]]"
+
+
+@pytest.mark.parametrize(
+    ("specs", "opening"),
+    [
+        (["plain"], "plain scores 0.0 in accuracy"),
+        (["plain", "scaffold"], "scaffold does better than plain: +100.0 points"),
+        (["scaffold", "plain"], "plain does worse than scaffold: -100.0 points"),
+        (["plain", "cot"], "cot shows no clear difference from plain"),
+        (["plain", "cot", "scaffold"], "scaffold does better than plain, by +100.0 points"),
+        (
+            ["scaffold", "plain", "cot"],
+            "None of the 2 other arms is shown to do better than scaffold; 2 do worse.",
+        ),
+    ],
+)
+def test_the_page_opens_with_the_result_against_the_baseline(tmp_path, show, specs, opening):
+    page = show(sl.run(specs, rows_of(tmp_path, 8), Model(helped_by_marks), tmp_path / "out", pictures=0))
+    assert page.locator("h1 + p").inner_text().startswith(opening)
+
+
+def test_on_a_phone_the_effect_and_the_verdict_are_in_view(tmp_path, show):
+    specs = {"plain": "plain", "a_rather_long_name_of_an_arm": "scaffold"}
+    page = show(sl.run(specs, rows_of(tmp_path, 8), Model(helped_by_marks), tmp_path / "out", pictures=0))
+    page.set_viewport_size({"width": 390, "height": 800})
+    verdict = page.locator("#arms .tag").last.bounding_box()
+    assert (
+        verdict["x"] + verdict["width"] <= 390
+        and page.locator("#arms").get_by_text("+100.0", exact=True).is_visible()
+    )
+
+
+def test_a_filter_is_of_the_chosen_arm_and_starts_at_its_first_card(tmp_path, show):
+    def answer(number, marked):
+        return sl.Reply("It is", "truncated") if (number < 30) == marked else "[[yes]]"
+
+    page = show(
+        sl.run(["plain", "scaffold"], rows_of(tmp_path, 34), Model(answer), tmp_path / "out", pictures=0)
+    )
+    page.locator(".card").nth(12).scroll_into_view_if_needed()
+    page.select_option("#show", "truncated")
+    assert page.inner_text("#count").startswith("30 of 34")
+    assert 0 < page.locator(".card").first.bounding_box()["y"] < 200
+    page.goto("about:blank")
+    page.go_back()
+    assert (page.input_value("#show"), page.inner_text("#count")[:2]) in (("all", "34"), ("truncated", "30"))
+
+
+def test_a_search_says_when_texts_are_shortened(tmp_path, show):
+    reply = f"{'a' * 15_000} needle {'b' * 15_000} [[yes]]"
+    page = show(sl.run("plain", rows_of(tmp_path, 2), lambda _: reply, tmp_path / "out", pictures=0))
+    page.fill("#search", "needle")
+    assert "shortened" in page.inner_text("#count")
+
+
+def test_the_drawn_answer_and_truth_can_be_hidden(tmp_path, show):
+    rows = [row | {"answer": [40, 60, 44, 64]} for row in rows_of(tmp_path, 1)]
+    page = show(sl.run("plain", rows, lambda _: "[[42, 62]]", tmp_path / "out", repeats=2))
+    assert page.locator("figure svg").first.is_visible() and page.get_by_text("Repeat 2").is_visible()
+    page.uncheck("#places")
+    assert page.locator("figure svg").first.is_hidden()
