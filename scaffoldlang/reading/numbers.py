@@ -17,6 +17,12 @@ _ONES = (
     *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
 )
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+IN_WORDS = {word: number for number, word in enumerate(_ONES)} | {
+    f"{tens} {_ONES[ones]}".removesuffix(" zero"): 10 * place + ones
+    for place, tens in enumerate(_TENS, 2)
+    for ones in range(10)
+}
+"""The numbers up to 99 by their names, in lower case and with a space for the hyphen."""
 _CURRENCY = "$€£¥₹"
 _NUMERAL = re.compile(
     rf"(?<![\w.])(?<![A-Za-z]-)(?:(?P<sign>(?<![)%°])-[{_CURRENCY}]?|[{_CURRENCY}]-?)?"
@@ -183,8 +189,7 @@ def _role(before: str, previous: _Role | None) -> _Role:
 
 def _value(numeral: re.Match[str]) -> float | None:
     if numeral["words"]:
-        words = re.split("[- ]", numeral["words"].lower())
-        return sum(_ONES.index(word) if word in _ONES else 20 + 10 * _TENS.index(word) for word in words)
+        return IN_WORDS[numeral["words"].lower().replace("-", " ")]
     sign = "-" * ("-" in (numeral["sign"] or ""))
     value = float(f"{sign}{numeral['digits'].replace(',', '')}e{numeral['power'] or 0}")
     value /= int(numeral["divisor"] or 1)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from scaffoldlang.evaluation.data.cells import as_text
+from scaffoldlang.reading.numbers import IN_WORDS
 
 _MAX_LENGTH = 100
 _SPELLINGS = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\uff05\u00a0\u202f\u2009\u2019", "---.,%   '")
@@ -43,14 +44,6 @@ _PARTS = re.compile(
     r"(?P<sign>[+-]?)\s?(?P<before>Rs\.|[^\d\s.,()+-]{0,3})\s?(?P<inner>[-(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][+-]\d\d?)?)(?P<end>[-)]?)(?P<gap>\s?)(?P<after>\D.*)?"
 )
-_ONES = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
-_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_IN_WORDS = {word: number for number, word in enumerate(_ONES + _TEENS)} | {
-    f"{tens} {_ONES[ones]}".removesuffix(" zero"): 10 * place + ones
-    for place, tens in enumerate(_TENS, 2)
-    for ones in range(10)
-}
 
 
 class Quantity(NamedTuple):
@@ -72,7 +65,7 @@ def as_quantity(value: Any) -> Quantity | None:
     if text.isdecimal() and len(text) < 19:  # the commonest case needs no pattern
         return Quantity(dict.fromkeys(".,", int(text)))
     text = text.translate(_SPELLINGS)
-    if (number := _IN_WORDS.get(text.lower().replace("-", " ").removesuffix("."))) is not None:
+    if (number := IN_WORDS.get(text.lower().replace("-", " ").removesuffix("."))) is not None:
         return Quantity({".": number, ",": number})
     bracketed = text.startswith("(") and text.endswith(")")
     if not (parts := _PARTS.fullmatch(text[1:-1].strip() if bracketed else text)):
