@@ -1,6 +1,7 @@
 """Replies, for every type of answer, scheme of labels and convention of coordinates."""
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
 
@@ -93,6 +94,17 @@ _FORMS = [
     ),
     *('<point x="N" y="N">', '<points coords="1 1 N N">', "(A) _\n(B) _\n__"),
 ]
+_RECORDS = [
+    *('{"element": "_"}', '{"element": N}', '{"element": [N, N]}', '{"element": [[N, N], "_", null, {}]}'),
+    *('{"action": "click", "element": "__"}', '{"action": "_", "x": N, "y": N}', '{"element": {"_": N}}'),
+    *("action: click\nelement: __", "element: _\n_", "click(__)", "_ click(element=N) _", "[[element: __]]"),
+    *(
+        '{"element": 1e999}',
+        '{"element": [-1e999, true]}',
+        '{"a": [{"element": "_"}, {"element": N}]}',
+        "___",
+    ),
+]
 _NUMBERS = ["0", "1", "2", "50", "120", "240", "321", "1000", "0.3", "0.99", "1.0", "-5", "999999999"]
 _SCHEMES = ["cartesian", "letters", "numbers", "pixel", "chess", "symbols", "none"]
 _MARKS = [
@@ -109,9 +121,9 @@ _MODELS = ["unknown", "unknown", "qwen2.5-vl", "qwen3-vl", "gemini", "molmo", "a
 _PLACES = ["point", "box", "point, extremes: true", "list, of: point", "list, of: box"]
 
 
-def reply(rng: Random) -> str:
+def reply(rng: Random, forms: Sequence[str] = _FORMS) -> str:
     fillers = {"_": SCRAPS, "N": _NUMBERS}
-    return "".join(rng.choice(fillers.get(c, c)) for c in rng.choice(_FORMS))
+    return "".join(rng.choice(fillers.get(c, c)) for c in rng.choice(forms))
 
 
 def _generate(rng: Random) -> tuple[tuple[str, int, str], str]:
@@ -123,9 +135,14 @@ def _generate(rng: Random) -> tuple[tuple[str, int, str], str]:
         )
         answer = f"{rng.choice(_PLACES)}, coordinates: {units}, order: {order}"
     marks = rng.choice(_MARKS)
-    answer = answer.replace("percent", "thousand") if "axes" in marks else answer
-    spec = f"{marks}\nanswer {{ type: {answer} }}, prompt {{ images: [] }}"
-    return (spec, rng.choice([1, 1, 2]), rng.choice(_MODELS)), reply(rng)
+    asked, forms = f"answer {{ type: {answer} }}", _FORMS
+    if rng.random() < 0.3:
+        need = rng.choice(["", ", optional: true", ", required_for: click"])
+        action = "field action { options: [click, done] }\n" * ("click" in need)
+        asked = f"answer {{ type: record }}\n{action}field element {{ type: {answer}{need} }}"
+        forms = _RECORDS
+    spec = f"{marks}\n{asked}, prompt {{ images: [] }}"
+    return (spec, rng.choice([1, 1, 2]), rng.choice(_MODELS)), reply(rng, forms)
 
 
 @lru_cache(maxsize=4096)

@@ -12,6 +12,8 @@ from PIL import Image
 import scaffoldlang as sl
 from fuzz.target import Target
 from scaffoldlang.compiler.blocks import BLOCKS
+from scaffoldlang.compiler.resolve import block_of
+from scaffoldlang.language.document import as_written
 from scaffoldlang.language.format import format_tree
 from scaffoldlang.language.loading import presets
 from scaffoldlang.language.parse import MAX_CHARACTERS, parse_tree
@@ -19,10 +21,22 @@ from scaffoldlang.language.syntax import Entry, Extends, Setting
 
 PICTURE = Image.new("RGB", (320, 240))
 MARKS = [{"box": [10, 10, 90, 90], "id": "a"}, {"point": [200, 100], "id": 2}]
+_BLOCKS = {kind: block for kind in (*BLOCKS, "field.target", "field.a") if (block := block_of(kind))}
 _SCRAPS = [
     *'{}[]|,:"\n#.%0\\ \tx',
     *('"""', "..", "//", "// c\n", "{{", "}}", "none", "px", "|1", "|\n", ",a:1", "\\u", "\\ud800", "\udcff"),
-    *("variant v {}", "dots {}", "dots: none\n", 'extends "plain"\n', "a {}", "[],", "1,", "-1", "1e999"),
+    *(
+        "variant v {}",
+        "field a {}",
+        "dots {}",
+        "dots: none\n",
+        'extends "plain"\n',
+        "a {}",
+        "[],",
+        "1,",
+        "-1",
+        "1e999",
+    ),
 ]
 _NUMBERS = [
     "0",
@@ -81,17 +95,18 @@ def _value(rng: Random, phrase: str, words: tuple[str, ...]) -> str:
 
 
 def _options(rng: Random, kind: str, key: str) -> str:
-    takes = BLOCKS[kind].takes(key)
+    takes = _BLOCKS[kind].takes(key)
     values = (_value(rng, takes.phrase, takes.words) for _ in range(rng.choice([1, 1, 1, 1, 2, 3])))
     return rng.choice([" | ", "|", " | // or\n"]).join(values)
 
 
 def _blocks(rng: Random) -> str:
     text = ""
-    for kind in rng.sample(list(BLOCKS), rng.randint(0, 3)):
-        keys = rng.sample(list(BLOCKS[kind].model_fields), rng.randint(0, 3))
+    for kind in rng.sample(list(_BLOCKS), rng.randint(0, 3)):
+        keys = rng.sample(list(_BLOCKS[kind].model_fields), rng.randint(0, 3))
         body = _end(rng).join(f"{key}: {_options(rng, kind, key)}" for key in keys)
-        text += (f"{kind}: none" if rng.random() < 0.1 else f"{kind} {{ {body} }}") + _end(rng)
+        head = as_written(kind)
+        text += (f"{head}: none" if rng.random() < 0.1 else f"{head} {{ {body} }}") + _end(rng)
     return text
 
 
@@ -105,8 +120,8 @@ def _file(rng: Random) -> tuple[None, str]:
 
 
 def _override(rng: Random) -> tuple[tuple[str, str], str]:
-    kind = rng.choice(list(BLOCKS))
-    key = rng.choice(list(BLOCKS[kind].model_fields))
+    kind = rng.choice(list(_BLOCKS))
+    key = rng.choice(list(_BLOCKS[kind].model_fields))
     path = rng.choice([f"{kind}.{key}"] * 12 + [kind, "variant", f"{kind}.{rng.choice(_SCRAPS)}"])
     value = rng.choice([_options(rng, kind, key)] * 4 + [rng.choice(_TEXTS), "none"])
     return (rng.choice(list(presets())), path), value
@@ -116,7 +131,7 @@ def _meaning(entries: Iterable[Entry]) -> list[Any]:
     return [
         entry.target.data
         if isinstance(entry, Extends)
-        else (entry.key, [option.plain for option in entry.options])
+        else (entry.key, entry.label, [option.plain for option in entry.options])
         if isinstance(entry, Setting)
         else (entry.name, entry.label, _meaning(entry.entries))
         for entry in entries
@@ -148,7 +163,9 @@ def _check_spec(make: Callable[[], sl.Spec]) -> None:
         if len(shown) <= MAX_CHARACTERS:
             assert list(map(sl.parse(shown).variant_at, (0, -1))) == list(map(space.variant_at, (0, -1)))
         json.dumps(space.variant_at(0).variant, allow_nan=False)
-        space.variant_at(-1).compile(PICTURE, "Why?", marks=MARKS).prompt.encode()
+        variant = space.variant_at(-1)
+        out = variant.compile(PICTURE, "Why?", marks=MARKS if variant.settings.labels_regions else None)
+        json.dumps([out.prompt, out.schema], ensure_ascii=False).encode()
     except sl.SpecError as error:
         check_error(error)
 

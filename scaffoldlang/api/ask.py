@@ -11,6 +11,7 @@ from scaffoldlang.client.cache import CacheSetting
 from scaffoldlang.client.client import Client
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.conversation import Conversation
+from scaffoldlang.compiler.history import History
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import load
 from scaffoldlang.core.picture import ImageSource, read_pictures
@@ -32,6 +33,8 @@ def ask(
     marks: Any = None,
     regions: RegionSource | RegionFinder | None = None,
     item: Mapping[str, Any] | None = None,
+    history: History | None = None,
+    history_pictures: int = 0,
     follow_up: bool = True,
     seed: int = 0,
     repeat: int = 0,
@@ -44,7 +47,7 @@ def ask(
     `spec` is a Spec, a Vote, a preset's name or a file, and `model` is what `sl.model` takes or returns.
     `regions` finds the regions for a `marks` block. With `follow_up`, an unreadable reply is followed by one
     turn that asks for the answer alone. Each `repeat` number is another sample. `cache` is False to skip the
-    call cache, or its folder. The other keywords are those of `Spec.compile`.
+    call cache, or its folder. The other keywords, such as `history`, are those of `Spec.compile`.
     """
     return run_blocking(ask_async(**locals()))
 
@@ -60,6 +63,8 @@ async def ask_async(
     marks: Any = None,
     regions: RegionSource | RegionFinder | None = None,
     item: Mapping[str, Any] | None = None,
+    history: History | None = None,
+    history_pictures: int = 0,
     follow_up: bool = True,
     seed: int = 0,
     repeat: int = 0,
@@ -78,6 +83,8 @@ async def ask_async(
             choices=choices,
             marks=finder(pictures) if finder else marks,
             item=item,
+            history=history,
+            history_pictures=history_pictures,
             follow_up=follow_up,
             seed=seed,
             profile=profile or client.profile,

@@ -9,9 +9,12 @@ from scaffoldlang.authoring.cursor import Cursor
 from scaffoldlang.compiler.blocks import BLOCKS
 from scaffoldlang.compiler.guide import EXTRA_FACTS
 from scaffoldlang.compiler.prompt import NAMES
+from scaffoldlang.compiler.records import RecordField
 from scaffoldlang.compiler.reference import block_help, key_help
 from scaffoldlang.compiler.template import FILTERS
+from scaffoldlang.core.settings import Block
 from scaffoldlang.language.loading import preset_summaries
+from scaffoldlang.language.syntax import FIELD
 from scaffoldlang.marks import KINDS
 
 _KEYWORDS = {
@@ -31,9 +34,13 @@ class Offer(NamedTuple):
     after: str = ""
 
 
+def _block(name: str) -> type[Block] | None:
+    return RecordField if name == FIELD else BLOCKS.get(name)
+
+
 def offers(cursor: Cursor, path: Path | None) -> Iterator[Offer]:
     """What may be typed at the cursor, in the file at `path`."""
-    block, key, start, end = BLOCKS.get(cursor.scope.name), cursor.key, cursor.start, cursor.end
+    block, key, start, end = _block(cursor.scope.name), cursor.key, cursor.start, cursor.end
     if cursor.kind not in ("", "NAME") and not cursor.in_string:
         return
     if key == "extends":
@@ -49,17 +56,18 @@ def offers(cursor: Cursor, path: Path | None) -> Iterator[Offer]:
         if key in BLOCKS:
             yield Offer("none", "Keyword", f"Removes the inherited `{key}` block.", start, end)
     elif cursor.leads:
-        taken = {name for name, at in cursor.scope.entries.items() if at != start} - {"variant"}
+        taken = {name for name, at in cursor.scope.entries.items() if at != start} - {"variant", FIELD}
         bare = re.match(r"[ \t]*([\n},]|//|\Z)", cursor.text[end : end + 200])
         yield from (o if bare else o._replace(after="") for o in _names(cursor) if o.word not in taken)
 
 
 def _names(cursor: Cursor) -> Iterator[Offer]:
     scope, span = cursor.scope.name, (cursor.start, cursor.end)
-    if block := BLOCKS.get(scope):
+    if block := _block(scope):
         yield from (Offer(key, "Property", key_help(block, key), *span, ": ") for key in block.model_fields)
     if scope in ("", "variant"):
         yield from (Offer(kind, "Class", block_help(b), *span, " {\n\t$0\n}") for kind, b in BLOCKS.items())
+        yield Offer(FIELD, "Class", block_help(RecordField), *span, " ")
     if not scope:
         yield from (Offer(word, "Keyword", text, *span, " ") for word, text in _KEYWORDS.items())
 
@@ -96,7 +104,7 @@ def _template_words(cursor: Cursor) -> Iterator[Offer]:
 
 def hover(cursor: Cursor) -> tuple[str, int, int] | None:
     """Markdown about what is under the cursor, and the two ends of that."""
-    block, word = BLOCKS.get(cursor.scope.name), cursor.word
+    block, word = _block(cursor.scope.name), cursor.word
     text = None
     if cursor.key == "extends":
         text = preset_summaries().get(word.strip('"'))
@@ -108,5 +116,5 @@ def hover(cursor: Cursor) -> tuple[str, int, int] | None:
     elif block and (key := cursor.key or word) in block.model_fields:
         text = f"**{block.kind}.{key}**\n\n{key_help(block, key)}"
     elif cursor.leads:
-        text = f"**{word}**\n\n{block_help(BLOCKS[word])}" if word in BLOCKS else _KEYWORDS.get(word)
+        text = f"**{word}**\n\n{block_help(opened)}" if (opened := _block(word)) else _KEYWORDS.get(word)
     return (text, cursor.start, cursor.end) if text else None

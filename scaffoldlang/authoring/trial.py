@@ -49,6 +49,6 @@ def layer_of(variant: Spec) -> Layer:
 
 def templates_of(variant: Spec) -> Iterator[Value]:
     for kind, section in layer_of(variant).items():
-        for key in BLOCKS[kind].templates:
+        for key in BLOCKS[kind].templates if kind in BLOCKS else ():
             if key in section.settings:
                 yield section.settings[key].options[0]

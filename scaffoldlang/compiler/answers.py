@@ -17,11 +17,13 @@ from scaffoldlang.core.settings import Block, Conflict, Switch, Template
 from scaffoldlang.reading.choices import CHOICE, read_choice
 from scaffoldlang.reading.labels import Found, crossing
 from scaffoldlang.reading.numbers import NUMBER, read_integer, read_number
+from scaffoldlang.reading.records import only_object
 from scaffoldlang.reading.stance import NOT_FOUND, gives_up, is_nothing
 from scaffoldlang.reading.statements import Sought, Statement, bracketed, find_statement, spoken
 from scaffoldlang.reading.texts import LIST, TEXT, read_list, read_text
 from scaffoldlang.reading.yes_no import YES_NO, read_yes_no
 
+ValueType = Literal["text", "yes_no", "choice", "integer", "number", "list", "point", "box"]
 _FIXED_BY_TASK = ("type", "of")
 _UNITS = {
     "pixels": "in pixels",
@@ -48,6 +50,8 @@ _VALUES = {
     ),
     "integer": _Value(NUMBER, lambda said, _: read_integer(said), "the number", "the numbers"),
     "number": _Value(NUMBER, lambda said, _: read_number(said), "the number alone", "the numbers"),
+    # A task that knows no fields takes any object.
+    "record": _Value(TEXT, lambda said, _: only_object(said.text), "the answer as a JSON object"),
 }
 
 
@@ -60,6 +64,8 @@ class Reading(NamedTuple):
     """The reply says that the target is not there."""
     doubt: str = ""
     """Why the scale of the reply's coordinates is in doubt, if it is."""
+    flaw: str = ""
+    """What is wrong with a record that the reply gives."""
 
     @property
     def status(self) -> Literal["ok", "not_found", "unparsed"]:
@@ -77,8 +83,10 @@ class Answer(Block):
     kind = "answer"
     templates = ("instruction",)
 
-    type: Literal["text", "yes_no", "choice", "integer", "number", "list", "point", "box"] = Field(
-        default="text", description="What the answer is. Points and boxes come back in source pixels."
+    type: Literal[ValueType, "record"] = Field(
+        default="text",
+        description="What the answer is. Points and boxes come back in source pixels. "
+        "A `record` holds a value for each `field`.",
     )
     of: Literal["text", "integer", "number", "choice", "point", "box"] = Field(
         default="text", description="What a `list` holds."
@@ -110,10 +118,21 @@ class Answer(Block):
             )
         if self.per_label and self.is_spatial:
             yield Conflict("per_label", "points and boxes cannot be given per label")
+        if self.per_label and self.type == "record":
+            yield Conflict("per_label", "a record cannot be given per label", "set it on a field")
 
     @property
     def is_spatial(self) -> bool:
         return (self.of if self.type == "list" else self.type) in ("point", "box")
+
+    @property
+    def has_places(self) -> bool:
+        """Whether it is a place, or is a record that holds one."""
+        return self.is_spatial
+
+    def format(self, **context: Any) -> "Format":
+        """How it is asked for and read. `context` holds the other attributes of `Format`."""
+        return Format(self, **context)
 
     def contradictions(self, task: "Answer") -> Iterator[Conflict]:
         for key in _FIXED_BY_TASK:
@@ -126,7 +145,9 @@ class Answer(Block):
             yield Conflict("per_label", message, "only lists and counts can be put together again")
 
     def refined_by(self, other: "Answer") -> "Answer":
-        return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
+        keys = {key: getattr(each, key) for each in (self, other) for key in each.model_fields_set}
+        # A record with fields is of a class of its own, which is kept.
+        return (other if isinstance(other, type(self)) else self).model_copy(update=keys)
 
     def convention(self, profile: Profile) -> Convention:
         """How the model of that profile is asked for positions in numbers."""
@@ -160,14 +181,15 @@ class Answer(Block):
         profile: Profile | None = None,
     ) -> Reading:
         """As `parse`, and with the reason where there is no value."""
-        if not self.is_spatial:
-            return Format(self, choices=choices).read(reply)
+        if not self.has_places:
+            return self.format(choices=choices).read(reply)
         profile = profile or Profile()
         convention = self.convention(profile)
         if not size and (profile.resizes or convention.units != "pixels"):
             raise InputError("this model's coordinates cannot be read without the picture's size")
         viewport = Viewport.of_source(size, profile)
-        return Format(self, viewports=(viewport,), convention=convention, profile=profile).read(reply)
+        context = {"viewports": (viewport,), "convention": convention, "profile": profile}
+        return self.format(choices=choices, **context).read(reply)
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,10 +217,22 @@ class Format:
         """Places are asked for as coordinates, and not by their labels."""
         return not (self.answer.coordinates in ("auto", "labels") and self.nouns)
 
+    @property
+    def by_extremes(self) -> bool:
+        """One place is asked for as the labels at its four extremes."""
+        kind = self.answer.type
+        spans = kind == "box" or (kind == "point" and self.answer.extremes)
+        return spans and not self.in_numbers and self.nouns != ("region",)
+
     @lazy
     def decoder(self) -> Decoder:
         asked = self.convention if self.in_numbers else None
         return Decoder(self.anchors, self.viewports, asked, self.profile, self.pixel_labels)
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        """The JSON schema of a record's fields. Other answers have none."""
+        return None
 
     # The instruction.
 
@@ -210,18 +244,20 @@ class Format:
             absent = "If there are none, end with [[none]]."
         else:
             absent = f"If the target is not there, end with [[{NOT_FOUND}]]."
-        return " ".join(filter(None, [self._sizes(), self.form(), absent]))
+        return " ".join(filter(None, [self.sizes(), self.form(), absent]))
+
+    def what(self) -> str:
+        """What is to be given, as a phrase."""
+        answer = self.answer
+        if answer.type == "list":
+            return self._place(answer.of, "each target") if answer.is_spatial else _VALUES[answer.of].several
+        return self._place(answer.type, "the target") if answer.is_spatial else _VALUES[answer.type].one
 
     def form(self) -> str:
         """The sentence that says what to put in brackets."""
-        answer, form = self.answer, "..."
-        if answer.type == "list":
-            entries = (
-                self._place(answer.of, "each target") if answer.is_spatial else _VALUES[answer.of].several
-            )
-            what, form = f"{entries}, separated by commas", "..., ..."
-        else:
-            what = self._place(answer.type, "the target") if answer.is_spatial else _VALUES[answer.type].one
+        what, form = self.what(), "..."
+        if self.answer.type == "list":
+            what, form = f"{what}, separated by commas", "..., ..."
         if self.per_label:
             return (
                 f"Write one line for each {' and '.join(self.nouns)}: its label, a colon, then {what}. "
@@ -229,7 +265,7 @@ class Format:
             )
         return f"End your reply with {what}{',' * (',' in what)} in double square brackets: [[{form}]]."
 
-    def _sizes(self) -> str:
+    def sizes(self) -> str:
         """The size of each picture, unless it is known what the model's numbers count."""
         units = self.convention.units
         known = units == self.profile.coordinates and (self.profile.resizes or units != "pixels")
@@ -249,11 +285,7 @@ class Format:
             return f"the {what} of {target} as ({image}{numbers}), {_UNITS[self.convention.units]}"
         crossed = set(self.nouns) == {"row", "column"}
         noun = "row and the column" if crossed else " or ".join(self.nouns)
-        if (
-            self.answer.type != "list"
-            and (shape == "box" or self.answer.extremes)
-            and self.nouns != ("region",)
-        ):
+        if self.by_extremes:
             return f"the label of the {noun} at each extreme of {target} (left, top, right and bottom)"
         relation = "nearest to" if noun in ("dot", "tick") else "containing"
         return f"the label{'s' * crossed} of the {noun} {relation} {target}"
@@ -276,20 +308,20 @@ class Format:
         if self.per_label:
             return self._read_lines(spoken(reply))
         if self.answer.is_spatial:
-            return self._read_places(self.decoder.statement(reply))
+            return self.read_places(self.decoder.statement(reply))
         statement = find_statement(reply, LIST if kind == "list" else _VALUES[kind].sought)
         if kind == "text" and not (self.asked_for or bracketed(statement.text)):
             statement, value = Statement(statement.text), statement.text or None
         elif kind == "text" and statement.marked == () and not bracketed(statement.text):
             value = statement.text  # JSON with no field for the answer
         else:
-            value = self._read_value(statement)
+            value = self.read_value(statement)
         if not (self.nouns and kind == "text" and value):
             return Reading(value)
         named = [] if statement.marked is None and gives_up(value) else self.decoder.labels.read(value).places
         return Reading(value, list(dict.fromkeys(named)))
 
-    def _read_value(self, statement: Statement) -> Any:
+    def read_value(self, statement: Statement) -> Any:
         if self.answer.type == "list":
             return read_list(statement, lambda entry: _VALUES[self.answer.of].read(entry, self.choices))
         return _VALUES[self.answer.type].read(statement, self.choices)
@@ -303,14 +335,14 @@ class Format:
             head, colon, rest = line.strip(" \t{}").partition(":")
             named = self.decoder.labels.read(head.strip(' -*"')).places if colon else []
             if len(named) == 1:
-                values[named[0].label] = self._read_value(Statement(rest, (rest.strip(),)))
+                values[named[0].label] = self.read_value(Statement(rest, (rest.strip(),)))
                 matches += named
         # A label that is left out of a list has nothing; of a count, it leaves the count unknown.
         asked = sum(anchor.mark == matches[0].mark for anchor in self.anchors) if matches else 0
         whole = self.answer.type == "list" or len(values) >= asked
         return Reading(values, matches) if values and whole and None not in values.values() else Reading(None)
 
-    def _read_places(self, statement: Statement) -> Reading:
+    def read_places(self, statement: Statement) -> Reading:
         named = False
         for found in self.decoder.answered(statement, self._shape):
             if found.doubt:

@@ -15,6 +15,7 @@ from scaffoldlang.compiler.blocks import Settings, Zoom
 from scaffoldlang.compiler.confidence import candidates_of, with_confidence
 from scaffoldlang.compiler.decoder import PIXELS, Convention, Viewport
 from scaffoldlang.compiler.guide import mark_facts, write_guide
+from scaffoldlang.compiler.history import after_history
 from scaffoldlang.compiler.layout import Laid, Shot, Stage, lay_out
 from scaffoldlang.compiler.pointing import point_out
 from scaffoldlang.compiler.prompt import PromptFault, Script, Wording
@@ -41,6 +42,7 @@ FOLLOW_UP = (
     "Give only what my last message asked for, with no explanation, in double square brackets: [[...]]."
 )
 """What is asked after a reply that cannot be read. It is the same in every arm, so that it favours none."""
+_FOLLOW_UP_RECORD = "Give only the one JSON object that my last message asked for, with no explanation."
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Inputs:
     follow_up: bool = False
     """Whether an unreadable reply is followed, once, by a turn that asks for the answer alone."""
     convention: Convention = PIXELS
+    history: tuple[Message, ...] = ()
+    """Earlier turns, which go before the question."""
 
     def lay_out(self, shots: Sequence[Shot], stage: Stage) -> tuple[Laid, ...]:
         with self.blaming_the_spec():
@@ -161,8 +165,7 @@ class Compiled:
         nouns = tuple(dict.fromkeys(mark.noun for mark in named))
         if self._locating and answer.type not in ("point", "box"):
             answer = answer.model_copy(update={"type": "list", "of": "point", "per_label": False})
-        return Format(
-            answer=answer,
+        return answer.format(
             choices=self._inputs.choices,
             anchors=self.scene.anchors,
             viewports=[Viewport.of(frame) for frame in self.scene.frames],
@@ -177,7 +180,7 @@ class Compiled:
     def _wording(self) -> Wording:
         inputs, zoom = self._inputs, self._inputs.settings.zoom
         if self._following_up:
-            return Wording("", FOLLOW_UP)
+            return Wording("", _FOLLOW_UP_RECORD if self._format.answer.type == "record" else FOLLOW_UP)
         instruction, own, look = "", None, None
         if zoom and self._locating:
             # Only where the answer is a place is there a target that may be missing.
@@ -224,7 +227,8 @@ class Compiled:
             # Some APIs turn down a message with no text.
             earlier = (*last.request, Message("assistant", (last.reply.text or "...",)))
         asked = Message("user", (*parts, user) if user else tuple(parts))
-        return Request((*earlier, asked), candidates=() if self._locating else candidates_of(self._format))
+        messages = after_history(() if self._continues else self._inputs.history, (*earlier, asked))
+        return Request(messages, candidates=() if self._locating else candidates_of(self._format))
 
     @property
     def messages(self) -> list[dict[str, Any]]:
@@ -234,6 +238,11 @@ class Compiled:
     def messages_for(self, sdk: Sdk, image_format: WireFormat = "auto") -> dict[str, Any]:
         """The request as keyword arguments for one SDK: `openai`, `responses`, `anthropic` or `gemini`."""
         return messages_for(self.request, sdk, image_format)
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        """The JSON schema, for structured output or a tool, if this turn asks for a record."""
+        return self._format.schema
 
     # The reply.
 
@@ -291,7 +300,11 @@ class Compiled:
             return replace(ending, status="unparsed", detail=detail)
         if self._locating or reading.value is None:
             what = "place to zoom in on" if self._locating else f"readable {self._format.answer.type} answer"
-            return replace(ending, status="unparsed", detail=f"the reply gives no {what}")
+            return replace(
+                ending,
+                status="unparsed",
+                detail=": ".join(filter(None, [f"the reply gives no {what}", reading.flaw])),
+            )
         return replace(ending, answer=reading.value, matches=tuple(reading.matches))
 
     def _zoomed(self, places: Sequence[Anchor], turns: tuple[Turn, ...]) -> "Compiled":

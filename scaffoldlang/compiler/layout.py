@@ -11,13 +11,13 @@ from scaffoldlang.compiler.blocks import Canvas
 from scaffoldlang.compiler.canvas import Gutters, arrange, wanted_scale
 from scaffoldlang.core.geometry import Box, Size, Transform
 from scaffoldlang.core.picture import Picture
-from scaffoldlang.core.profile import Profile
+from scaffoldlang.core.profile import Coordinates, Profile
 from scaffoldlang.core.scene import Anchor, Frame, LeftOut
 from scaffoldlang.core.shapes import Shape
 from scaffoldlang.marks.base import Drawing, Mark
 from scaffoldlang.marks.ink import Backdrop, rgb
 from scaffoldlang.marks.regions import Region
-from scaffoldlang.marks.surface import Crowded, Occupancy, Surface, Unfit, Units
+from scaffoldlang.marks.surface import Crowded, Occupancy, Surface, Unfit
 
 MAX_ENLARGED_PIXELS = 16_000_000
 _MAX_PROBES = 500_000
@@ -48,7 +48,7 @@ class Stage:
     canvas: Canvas
     marks: tuple[Mark, ...]
     profile: Profile
-    units: Units
+    units: Coordinates
     several: bool
     enlarge: float = 1
 

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Iterable
 
 from scaffoldlang.compiler.blocks import BLOCKS, OWN_BLOCKS
+from scaffoldlang.compiler.records import RecordField
 from scaffoldlang.core.settings import Block
 from scaffoldlang.marks.base import Mark
 
@@ -22,7 +23,7 @@ def _default(block: type[Block], key: str) -> str:
     value = block.model_fields[key].default
     if isinstance(value, tuple):
         return f"[{', '.join(value)}]"
-    return str(value).lower()
+    return str(value).lower() or '""'
 
 
 def block_help(block: type[Block]) -> str:
@@ -60,6 +61,9 @@ def reference() -> str:
             sections.append(_section("Any mark", "Every mark block takes these keys too.", shared))
         rows = [_row(block, key) for key in block.model_fields]
         sections.append(_section(f"`{kind}`", block_help(block), [row for row in rows if row not in shared]))
+        if kind == "answer":
+            rows = [_row(RecordField, key) for key in RecordField.model_fields]
+            sections.append(_section("`field`", block_help(RecordField), rows))
     return "\n".join(sections)
 
 

@@ -4,7 +4,7 @@ import json
 import string
 from collections.abc import Sequence
 
-from scaffoldlang.compiler.answers import Answer, Format
+from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.core.message import Message, Request
 from scaffoldlang.reading.stance import NO_ANSWER, NOT_FOUND
 from scaffoldlang.reading.statements import spoken
@@ -36,6 +36,6 @@ def rereading_request(answer: Answer, question: str, choices: Sequence[str] | No
     text = text.replace("[[", "[").replace("]]", "]")
     options = {"choices": dict(zip(string.ascii_uppercase, choices, strict=False))} if choices else {}
     material = json.dumps({"question": question, **options, "reply": text}, indent=1, ensure_ascii=False)
-    form = _COPY_NUMBERS if answer.is_spatial else Format(answer).form()
+    form = _COPY_NUMBERS if answer.is_spatial else answer.format().form()
     absent = f"If the model gives no answer, or several, end with [[{NO_ANSWER}]]."
     return Request((Message("user", (f"{_TASK}\n\n{material}\n\n{form} {absent}",)),))

@@ -1,6 +1,6 @@
 """From a document to typed settings, with every error of meaning found at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -9,11 +9,12 @@ from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.blocks import BLOCKS, Canvas, Prompt, Settings, Tiles, Zoom
 from scaffoldlang.compiler.guide import EXTRA_FACTS
 from scaffoldlang.compiler.prompt import NAMES
+from scaffoldlang.compiler.records import MAX_FIELDS, RecordField, field_conflicts, record_of
 from scaffoldlang.compiler.template import TemplateFault, compile_template
 from scaffoldlang.core.errors import Diagnostic, Span, SpecError, suggest
 from scaffoldlang.core.settings import Block, Conflict
-from scaffoldlang.language.document import Document, Layer, Section
-from scaffoldlang.language.syntax import Setting, Value
+from scaffoldlang.language.document import Document, Layer, Section, field_name
+from scaffoldlang.language.syntax import FIELD, Setting, Value
 from scaffoldlang.marks import KINDS, layout_order
 from scaffoldlang.marks.base import Mark
 
@@ -32,9 +33,26 @@ _MEANT = {
     "alpha": "opacity",
     "text": "user",
     "noise": "jitter",
+    "choices": "options",
+    "enum": "options",
+    "values": "options",
+    "required": "optional",
 }
 _MEANT_WORDS = {"count": "integer", "click": "point", "float": "number", "bool": "yes_no", "bbox": "box"}
 _UNSEEN = {"guide": ("guide", "instruction", "brackets"), "instruction": ("instruction", "brackets")}
+
+
+def block_of(kind: str) -> type[Block] | None:
+    """The block that stands under `kind` in a layer, if there is one."""
+    return RecordField if field_name(kind) else BLOCKS.get(kind)
+
+
+def holds_text(kind: str, key: str) -> bool:
+    """Whether the key takes free text, which `--set` need not quote."""
+    block = block_of(kind)
+    return key in (
+        ("description", "instruction") if block is RecordField else block.templates if block else ()
+    )
 
 
 def check_values(document: Document) -> Iterator[Diagnostic]:
@@ -42,18 +60,18 @@ def check_values(document: Document) -> Iterator[Diagnostic]:
     templates = 0
     for layer in (document.base, *document.variants.values()):
         for kind, section in layer.items():
-            if kind not in BLOCKS:
-                hint = suggest(kind, [*BLOCKS, "variant", "extends"])
+            if not (block := block_of(kind)):
+                hint = suggest(kind, [*BLOCKS, FIELD, "variant", "extends"])
                 yield Diagnostic(f"unknown block `{kind}`", section.span, hint)
                 continue
             for setting in section.settings.values():
-                if setting.key in BLOCKS[kind].templates:
+                if setting.key in block.templates:
                     templates += sum(max(100, len(option.span.text)) for option in setting.options)
                     if templates > MAX_TEMPLATES:
                         message = f"all templates together are past the limit of {MAX_TEMPLATES:,} characters"
                         yield Diagnostic(message, setting.span)
                         return
-                yield from _check_setting(BLOCKS[kind], setting)
+                yield from _check_setting(block, setting)
 
 
 def _check_setting(block: type[Block], setting: Setting) -> Iterator[Diagnostic]:
@@ -128,19 +146,45 @@ def check_variant(layer: Layer) -> tuple[dict[str, Block], list[Diagnostic]]:
     blocks: dict[str, Block] = {}
     problems: list[Diagnostic] = []
     for kind, section in layer.items():
-        if kind in BLOCKS:
-            problems += _check_names(BLOCKS[kind], section, layer)
+        if block := block_of(kind):
+            problems += _check_names(block, section, layer)
             try:
-                blocks[kind] = BLOCKS[kind].model_validate(_values(section))
+                blocks[kind] = block.model_validate(_values(section))
             except ValidationError:
                 continue  # `check_values` has the reason
             problems += (conflict_diagnostic(layer, kind, conflict) for conflict in blocks[kind].conflicts())
-    answer = blocks.get("answer")
     unlabelled = not any(getattr(blocks.get(kind), "names_places", True) for kind in _marks_in(layer))
-    if isinstance(answer, Answer) and answer.coordinates == "labels" and unlabelled:
-        conflict = Conflict("coordinates", "no mark has labels to answer with", "add one, or use `auto`")
-        problems.append(conflict_diagnostic(layer, "answer", conflict))
+    for kind, answer in blocks.items():
+        if isinstance(answer, Answer) and answer.coordinates == "labels" and unlabelled:
+            conflict = Conflict("coordinates", "no mark has labels to answer with", "add one, or use `auto`")
+            problems.append(conflict_diagnostic(layer, kind, conflict))
+    if all(kind in blocks for kind in layer if kind == "answer" or field_name(kind)):
+        problems += (conflict_diagnostic(layer, *each) for each in _record_conflicts(blocks))
     return blocks, problems
+
+
+def _fields_in(blocks: Mapping[str, Block]) -> dict[str, RecordField]:
+    return {field_name(kind) or "": each for kind, each in blocks.items() if isinstance(each, RecordField)}
+
+
+def _record_conflicts(blocks: Mapping[str, Block]) -> Iterator[tuple[str, Conflict]]:
+    """What is wrong between the answer and its fields, each with the block to blame."""
+    answer, fields = blocks.get("answer"), _fields_in(blocks)
+    kinds = [f"{FIELD}.{name}" for name in fields]
+    if not (isinstance(answer, Answer) and answer.type == "record"):
+        if fields:
+            hint = (
+                "write `answer { type: record }`, or remove each field, as in "
+                + f"`field {next(iter(fields))}: none`"
+            )
+            blamed = ("answer", "type") if answer else (kinds[0], "")
+            yield blamed[0], Conflict(blamed[1], "there are fields, but the answer is no record", hint)
+    elif not fields:
+        yield "answer", Conflict("type", "a record needs fields", "add one: `field count { type: integer }`")
+    elif len(fields) > MAX_FIELDS:
+        yield kinds[MAX_FIELDS], Conflict("", f"a record has at most {MAX_FIELDS} fields")
+    else:
+        yield from ((f"{FIELD}.{name}", conflict) for name, conflict in field_conflicts(fields))
 
 
 def _marks_in(layer: Layer) -> list[str]:
@@ -153,7 +197,6 @@ def _values(section: Section) -> dict[str, Any]:
 
 def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator[Diagnostic]:
     """Every name that a template reads exists, so that a misspelling shows before any image is read."""
-    marks = _marks_in(layer)
     for key in block.templates:
         value = section.settings[key].options[0] if key in section.settings else None
         try:
@@ -162,7 +205,7 @@ def _check_names(block: type[Block], section: Section, layer: Layer) -> Iterator
             continue  # `check_values` has the reason
         if not (value and program):
             continue
-        known = [name for name in NAMES if name not in _UNSEEN.get(key, ())] + marks
+        known = [name for name in NAMES if name not in _UNSEEN.get(key, ())] + _marks_in(layer)
         if key == "look" and _values(section).get("by") == "score":
             known = ["question", "item", "target"]
         elif key == "target":
@@ -204,6 +247,9 @@ def resolve(layer: Layer) -> Settings:
         return found if isinstance(found, kind) else None
 
     marks = tuple(sorted((each for each in blocks.values() if isinstance(each, Mark)), key=layout_order))
+    answer = block(Answer)
+    if answer and (fields := _fields_in(blocks)):
+        answer = record_of(answer, fields)
     return Settings(
-        block(Canvas) or Canvas(), marks, block(Prompt) or Prompt(), block(Answer), block(Zoom), block(Tiles)
+        block(Canvas) or Canvas(), marks, block(Prompt) or Prompt(), answer, block(Zoom), block(Tiles)
     )

@@ -5,28 +5,33 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
-from scaffoldlang.compiler.blocks import BLOCKS, Settings
+from scaffoldlang.compiler.blocks import Settings
 from scaffoldlang.compiler.compiled import Compiled, Inputs
 from scaffoldlang.compiler.decoder import Convention
+from scaffoldlang.compiler.history import History, read_history
 from scaffoldlang.compiler.layout import Stage
 from scaffoldlang.compiler.prompt import plain_item
-from scaffoldlang.compiler.resolve import check_values, check_variant, conflict_diagnostic, resolve
+from scaffoldlang.compiler.resolve import (
+    check_values,
+    check_variant,
+    conflict_diagnostic,
+    holds_text,
+    resolve,
+)
 from scaffoldlang.compiler.shots import whole_shots
 from scaffoldlang.core.errors import MAX_DIAGNOSTICS, Diagnostic, InputError, SpecError
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.core.picture import ImageSource, read_pictures
 from scaffoldlang.core.profile import Profile
-from scaffoldlang.core.settings import Conflict
 from scaffoldlang.language.alternatives import Space
-from scaffoldlang.language.document import Document, Layer, Section, merge
+from scaffoldlang.language.document import Document, Layer, Section, field_name, merge
 from scaffoldlang.language.format import format_document
 from scaffoldlang.language.loading import SpecText, find_spec, load_document
-from scaffoldlang.language.overrides import parse_override
+from scaffoldlang.language.overrides import parse_override, split_path
 from scaffoldlang.marks.regions import read_regions
-from scaffoldlang.marks.surface import Units
 
 MAX_VARIANTS = 10**12
 MAX_CHOICES = 26
@@ -106,20 +111,23 @@ class Spec:
         """
         document, layer = self._document, dict[str, Section]()
         for path, value in changes.items():
-            kind, _, key = path.strip().partition(".")
-            if kind == "variant" and not key:
+            if path.strip() == "variant":
                 document = document.only_variant(str(value))
                 continue
-            if not kind.isidentifier() or not (key.isidentifier() or (not key and value in (None, "none"))):
-                raise InputError(
-                    f"cannot set `{path}`: write `block.key=value`, or `block=none` to remove a block"
-                )
-            setting = parse_override(path.strip(), value, kind in BLOCKS and key in BLOCKS[kind].templates)
+            kind, key = split_path(path, value)
+            setting = parse_override(path.strip(), value, holds_text(kind, key))
             layer = dict(
                 merge(layer, {kind: Section(setting.span, {key: setting} if key else {}, removed=not key)})
             )
         kept = {key: value for key, value in self._variant.items() if key not in changes}
         return _checked(Spec(document.with_changes(layer), self._name, kept), [])
+
+    def with_record_of(self, other: "Spec") -> "Spec":
+        """A copy that asks for the same record as `other`."""
+        fields = {kind: section for kind, section in other._layer.items() if field_name(kind)}
+        answer = other._layer["answer"]
+        layer = {"answer": Section(answer.span, {"type": answer.settings["type"]}), **fields}
+        return Spec(self._document.with_changes(layer), self._name, self._variant)
 
     def answer_for(self, task: Answer | None) -> Answer | None:
         """The task's answer format as the spec refines it. Raises SpecError if the two contradict."""
@@ -144,6 +152,8 @@ class Spec:
         profile: Profile | None = None,
         enlarge: float = 1,
         follow_up: bool = False,
+        history: History | None = None,
+        history_pictures: int = 0,
     ) -> Compiled:
         """Lays the spec out on one input: a path, bytes, Pillow image or array, or a list of them.
 
@@ -152,6 +162,8 @@ class Spec:
         `choices` are lettered and added to the question. `answer` is a task's format, `profile` a model's
         way of resizing and of pointing, and `enlarge` the least that small pictures are enlarged by.
         With `follow_up`, an unreadable reply is followed, once, by a turn that asks for the answer alone.
+        `history` holds earlier turns: Results, (question, reply) pairs or OpenAI chat messages. Of its
+        pictures, only the last `history_pictures` are sent.
         """
         settings = self.settings
         if choices is not None and (isinstance(choices, str) or len(choices) > MAX_CHOICES):
@@ -170,8 +182,7 @@ class Spec:
         )
         profile = profile or Profile()
         convention = self._convention(answer, profile)
-        units = cast(Units, convention.units)
-        stage = Stage(settings.canvas, settings.marks, profile, units, len(shots) > 1, enlarge)
+        stage = Stage(settings.canvas, settings.marks, profile, convention.units, len(shots) > 1, enlarge)
         inputs = Inputs(
             self._layer,
             settings,
@@ -183,20 +194,16 @@ class Spec:
             plain_item(item or {}),
             follow_up,
             convention,
+            read_history(history, history_pictures),
         )
         return Compiled.start(inputs, shots)
 
     def _convention(self, answer: Answer | None, profile: Profile) -> Convention:
         """How positions are asked for in numbers. Axes are drawn in the same units."""
         answer = answer or Answer()
-        if not any(mark.kind == "axes" for mark in self.settings.marks):
-            return answer.convention(profile)
-        # Axes follow the model only where it has to point, and only into units that they can show.
-        for each in (profile, Profile())[not answer.is_spatial :]:
-            if (convention := answer.convention(each)).units in get_args(Units):
-                return convention
-        conflict = Conflict("coordinates", f"`axes` cannot show `{answer.coordinates}`", "use `thousand`")
-        raise SpecError(conflict_diagnostic(self._layer, "answer", conflict))
+        # Axes follow the model only where it has to point.
+        has_axes = any(mark.kind == "axes" for mark in self.settings.marks)
+        return answer.convention(Profile() if has_axes and not answer.has_places else profile)
 
     @lazy
     def _text(self) -> str:

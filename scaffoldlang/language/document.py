@@ -1,10 +1,11 @@
 """Documents: a tree's blocks by name, and how one document is laid over another."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from scaffoldlang.core.errors import Diagnostic, InputError, Span, SpecError, suggest
-from scaffoldlang.language.syntax import Entry, Extends, Group, Setting, Tree
+from scaffoldlang.language.syntax import FIELD, Entry, Extends, Group, Setting, Tree
 
 MAX_NAMED_VARIANTS = 1000
 
@@ -19,6 +20,17 @@ class Section:
 
 
 Layer = Mapping[str, Section]
+"""Blocks by their kind. A field of a record stands under `field.NAME`."""
+
+
+def field_name(kind: str) -> str | None:
+    """The NAME of a layer's `field.NAME`, and None for any other block."""
+    return kind.partition(".")[2] or None
+
+
+def as_written(kind: str) -> str:
+    """What opens that block of a layer in a file."""
+    return kind.replace(".", " ")
 
 
 @dataclass(frozen=True)
@@ -62,7 +74,7 @@ def in_force(layer: Layer) -> Layer:
 
 def merge(under: Layer, over: Layer) -> Layer:
     """Key by key."""
-    merged = dict(under)
+    merged = dict(_less_removed_fields(under, over))
     for kind, section in over.items():
         if kind in under and not section.removed:
             section = replace(section, settings={**under[kind].settings, **section.settings})
@@ -70,9 +82,16 @@ def merge(under: Layer, over: Layer) -> Layer:
     return merged
 
 
+def _less_removed_fields(under: Layer, over: Layer) -> Layer:
+    """An answer that is removed takes its fields with it."""
+    if "answer" in over and over["answer"].removed:
+        return {kind: section for kind, section in under.items() if not field_name(kind)}
+    return under
+
+
 def _without(layer: Layer, overriding: Layer) -> Layer:
     kept = {}
-    for kind, section in layer.items():
+    for kind, section in _less_removed_fields(layer, overriding).items():
         if not (over := overriding.get(kind)):
             kept[kind] = section
         elif not over.removed:
@@ -107,7 +126,7 @@ def read_document(tree: Tree, problems: list[Diagnostic]) -> tuple[Document, Ext
 
 def _layer(entries: Iterable[Entry], problems: list[Diagnostic]) -> Layer:
     layer: dict[str, Section] = {}
-    for entry in entries:
+    for entry in _with_fields_lifted(entries):
         if isinstance(entry, Extends) or (isinstance(entry, Group) and entry.name == "variant"):
             problems.append(Diagnostic("`extends` and `variant` belong at the top level", entry.span))
             continue
@@ -115,24 +134,48 @@ def _layer(entries: Iterable[Entry], problems: list[Diagnostic]) -> Layer:
             name, section = entry.key, Section(entry.span, removed=True)
             if [option.data for option in entry.options] != ["none"]:
                 hint = "keys go inside a block, as in `dots { rows: 4 }`; `dots: none` removes a block"
+                if name == FIELD:
+                    hint = f"write `field {entry.label or 'NAME'} {{ type: ... }}`"
                 problems.append(Diagnostic(f"`{name}` is set outside any block", entry.span, hint))
                 continue
         else:
             name, section = entry.name, Section(entry.span, _settings(entry, problems))
-            if entry.label:
+            if entry.label and name != FIELD:
                 problems.append(
                     Diagnostic(f"`{name}` takes no name", entry.span, f"write `{name} {{ ... }}`")
                 )
+        if name == FIELD:
+            if not (entry.label and entry.label.isidentifier()):
+                message = "a field needs a name of letters, digits and `_`"
+                problems.append(Diagnostic(message, entry.span, "write `field NAME { ... }`"))
+                continue
+            name = f"{FIELD}.{entry.label}"
         if name in layer:
-            problems.append(_repeated(name, entry.span, layer[name].span))
+            problems.append(_repeated(as_written(name), entry.span, layer[name].span))
         layer.setdefault(name, section)
     return layer
+
+
+def _with_fields_lifted(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A field means the same inside `answer` as after it."""
+    for entry in entries:
+        if isinstance(entry, Group) and entry.name == "answer":
+            yield replace(entry, entries=tuple(filterfalse(_is_field, entry.entries)))
+            yield from filter(_is_field, entry.entries)
+        else:
+            yield entry
+
+
+def _is_field(entry: Entry) -> bool:
+    return (
+        entry.name == FIELD if isinstance(entry, Group) else isinstance(entry, Setting) and bool(entry.label)
+    )
 
 
 def _settings(group: Group, problems: list[Diagnostic]) -> dict[str, Setting]:
     settings: dict[str, Setting] = {}
     for entry in group.entries:
-        if not isinstance(entry, Setting):
+        if not isinstance(entry, Setting) or entry.label:
             hint = f"close `{group.name}` with `}}` first"
             problems.append(Diagnostic(f"`{group.name}` holds only `key: value` entries", entry.span, hint))
         elif entry.key in settings:

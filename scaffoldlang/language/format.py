@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from scaffoldlang.language.document import Document, Layer, in_force
+from scaffoldlang.language.document import Document, Layer, as_written, in_force
 from scaffoldlang.language.parse import dedent
 from scaffoldlang.language.syntax import Entry, Extends, Group, Setting, Tree, Value
 
@@ -33,15 +33,15 @@ def format_value(value: Value, indent: str = "") -> str:
 
 
 def _setting(setting: Setting, indent: str) -> str:
-    return f"{setting.key}: {' | '.join(format_value(option, indent) for option in setting.options)}"
+    return f"{_head(setting)}: {' | '.join(format_value(option, indent) for option in setting.options)}"
 
 
 def format_document(document: Document) -> str:
     """A file that stands alone and means what `document` means."""
 
     def blocks(layer: Layer, indent: str) -> Iterator[str]:
-        for kind, section in layer.items():
-            inner = indent + _INDENT
+        for name, section in layer.items():
+            kind, inner = as_written(name), indent + _INDENT
             lines = "".join(f"{inner}{_setting(setting, inner)}\n" for setting in section.settings.values())
             if section.removed:
                 yield f"{indent}{kind}: none\n"
@@ -111,7 +111,7 @@ class _Printer:
 
     def entry(self, entry: Entry, indent: str) -> None:
         if isinstance(entry, Setting):
-            self.add(f"{entry.key}: ")
+            self.add(f"{_head(entry)}: ")
             for at, option in enumerate(entry.options):
                 self.add(" | " if at else "")
                 self.value(option, indent)
@@ -140,8 +140,9 @@ class _Printer:
         self.add(",")
 
 
-def _head(group: Group) -> str:
-    return f"{group.name} {group.label}" if group.label else group.name
+def _head(entry: Group | Setting) -> str:
+    name = entry.name if isinstance(entry, Group) else entry.key
+    return f"{name} {entry.label}" if entry.label else name
 
 
 def _one_line(entry: Entry) -> str:

@@ -6,9 +6,24 @@ from numbers import Real
 
 from scaffoldlang.core.errors import InputError, SpecError
 from scaffoldlang.language.parse import parse_tree
-from scaffoldlang.language.syntax import Setting
+from scaffoldlang.language.syntax import FIELD, Setting
 
 _KEYWORDS = ("auto", "none")
+
+
+def split_path(path: str, value: object) -> tuple[str, str]:
+    """The block and the key of `block.key` or `field.NAME.key`. The key is empty where a block is removed."""
+    names = path.strip().split(".")
+    if names[:2] == ["answer", FIELD]:
+        del names[0]
+    depth = 2 if names[0] == FIELD else 1
+    removes = len(names) == depth and value in (None, "none")
+    if not (all(map(str.isidentifier, names)) and (removes or len(names) == depth + 1)):
+        block = "field.NAME" if depth == 2 else "block"
+        raise InputError(
+            f"cannot set `{path}`: write `{block}.key=value`, or `{block}=none` to remove a block"
+        )
+    return ".".join(names[:depth]), "" if removes else names[-1]
 
 
 def parse_override(path: str, value: object, is_text: bool) -> Setting:

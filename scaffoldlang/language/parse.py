@@ -13,7 +13,7 @@ from lark import Tree as Node
 from scaffoldlang.core.errors import Diagnostic, SourceText, Span, SpecError
 from scaffoldlang.core.length import Length
 from scaffoldlang.language.hints import explain_syntax_error
-from scaffoldlang.language.syntax import Entry, Extends, Group, Setting, Tree, Value
+from scaffoldlang.language.syntax import FIELD, Entry, Extends, Group, Setting, Tree, Value
 
 MAX_CHARACTERS = 256_000
 MAX_DEPTH = 8
@@ -39,10 +39,14 @@ def parse_tree(text: str, name: str) -> Tree:
     build = _Builder(source)
     comments: list[Span] = []
     unclosed: list[Span] = []
+    names: list[str] = []
     try:
         parser = scaf_parser().parse_interactive(text + "\n")
         for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
+            if token.value == ":" and len(names) == 2 and names[0] != FIELD:
+                raise SpecError(explain_syntax_error(source, build.span(token).start, unclosed))
             parser.feed_token(token)
+            names = [*names[-1:], token.value] if token.type == "NAME" else []
             if token.startswith("//"):
                 start = build.span(token).start
                 comments.append(Span(source, start, start + len(token.rstrip())))
@@ -89,8 +93,10 @@ class _Builder:
             target = self.scalar(rest[0])
             return Extends(target, self.span(name, target.span.end))
         if node.data == "setting":
-            options = tuple(map(self.value, rest))
-            return Setting(str(name), options, self.span(name, options[-1].span.end))
+            options = tuple(map(self.value, rest[1:]))
+            return Setting(
+                str(name), options, self.span(name, options[-1].span.end), rest[0] and str(rest[0])
+            )
         label, *entries, close = rest
         span = self.span(name, close.end_pos)
         return Group(str(name), label and str(label), tuple(map(self.entry, entries)), span)

@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from scaffoldlang.core.errors import SourceText, Span
 
+FIELD = "field"
+"""The one block that takes a name, as in `field target { ... }`."""
+
 ValueKind = Literal["number", "length", "word", "string", "color", "list", "range"]
 
 
@@ -28,6 +31,8 @@ class Setting:
     key: str
     options: tuple[Value, ...]
     span: Span
+    label: str | None = None
+    """The name in `field NAME: none`."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pydantic import Field
 
 from scaffoldlang.core.geometry import Axis, Box
+from scaffoldlang.core.profile import FULL_SCALE
 from scaffoldlang.core.settings import Count, Switch
 from scaffoldlang.marks.base import Drawing, labels_field
 from scaffoldlang.marks.labels import SCHEMES, Labels, Site, in_frame
@@ -16,6 +17,7 @@ from scaffoldlang.marks.surface import Edge, Surface, spot, within
 _MEANING = {
     "pixels": "in pixels",
     "unit": "as a fraction of the image's width and height",
+    "percent": "in per cent of the image's width and height",
     "thousand": "in thousandths of the image's width and height",
 }
 
@@ -41,7 +43,7 @@ class Axes(Ruled):
     def _ticks(self, surface: Surface, axis: Axis) -> Iterator[tuple[float, str]]:
         """Each tick's place on the canvas, and its value."""
         side = surface.size[axis == "y"]
-        full = {"pixels": side, "unit": 1, "thousand": 1000}[surface.units]
+        full = FULL_SCALE.get(surface.units, side)
         least = max(full / self.count, 1 if surface.units == "pixels" else 0)
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * n for n in (1, 2, 5, 10) if power * n >= least * 0.999)

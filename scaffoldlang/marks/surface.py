@@ -9,11 +9,11 @@ from typing import Literal
 
 from scaffoldlang.core.geometry import Box, Size, Transform
 from scaffoldlang.core.lazy import lazy
+from scaffoldlang.core.profile import Coordinates
 from scaffoldlang.marks.regions import Region
 
 _SQUARE = 64
 Edge = Literal["left", "top", "right", "bottom"]
-Units = Literal["pixels", "unit", "thousand"]
 
 
 class Unfit(Exception):
@@ -83,7 +83,7 @@ class Surface:
     """The frame's number from 1, if the input has several."""
     regions: tuple[Region, ...] | None
     patch: int | None
-    units: Units
+    units: Coordinates
     """What the model is asked to give coordinates in."""
     seed: str
     gutters: Mapping[tuple[str, Edge], Box] = field(default_factory=dict)

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     r"|(?P<word>[\w.+-]++)|(?P<sign>[{}\[\](),:]))",
     re.S,
 )
+_ARGUMENTS = ("arguments", "parameters", "input", "args")
 _AS_JSON = {"(": "[", ")": "]", "True": "true", "False": "false", "None": "null"}
 
 
@@ -48,6 +49,17 @@ def find_records(text: str) -> list[JsonRecord]:
     return records
 
 
+def opens_a_record(text: str) -> bool:
+    """Whether an object or a call begins in the text, be it whole or not."""
+    return bool(_START.search(text))
+
+
+def only_object(text: str) -> dict[str, Any] | None:
+    """The fields of the one object or call in the text, which may be repeated."""
+    found = [record.fields for record in find_records(text)]
+    return found[0] if found and found.count(found[0]) == len(found) else None
+
+
 def _read(text: str, position: int) -> tuple[dict[str, Any], int]:
     """The fields between the bracket at `position` and its partner, and where they end."""
     called, depth, pieces = text[position] == "(", 0, list[str]()
@@ -63,7 +75,14 @@ def _read(text: str, position: int) -> tuple[dict[str, Any], int]:
         raise ValueError("the brackets do not close")
     if called:
         pieces = pieces[1:-1] if pieces[1] == "{" else ["{", *pieces[1:-1], "}"]
-    return json.loads(" ".join(pieces), strict=False), position
+    return json.loads(" ".join(pieces), strict=False, object_pairs_hook=_object), position
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs) and any(fields[key] != value for key, value in pairs):
+        raise ValueError("a field has two values")
+    return fields
 
 
 def _as_json(token: re.Match[str]) -> str:
@@ -82,7 +101,9 @@ def _escaped(found: re.Match[str]) -> str:
 
 
 def _unwrapped(fields: dict[str, Any], tool: str | None) -> tuple[dict[str, Any], str | None]:
-    arguments = next((fields[key] for key in ("arguments", "parameters", "input") if key in fields), None)
+    if fields.get("type") == "function" and isinstance(fields.get("function"), dict):
+        fields = fields["function"]
+    arguments = next((fields[key] for key in _ARGUMENTS if key in fields), None)
     if not isinstance(name := fields.get("name"), str) or tool:
         return fields, tool
     if isinstance(arguments, str) and arguments.startswith("{"):  # OpenAI's API encodes them twice

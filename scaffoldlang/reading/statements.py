@@ -29,7 +29,12 @@ _REJECTS = re.compile(
 _OR = re.compile(r"\bor\b|^\W*/\W*$", re.I)
 _SETTLES = re.compile(r"\b(answer|final|finally|actually|so|therefore|thus|wait|correct\w*)\b", re.I)
 _REVISES = re.compile(r"\b(total|sum|but|instead|again)\b|=|->", re.I)
-_COMMENTARY = frozenset(
+_TAKES_BACK = re.compile(
+    r"(?:^|[.!\n])\W{0,8}(?:actually|wait[,.!]|no[,.!]|instead|correction|sorry|oops"
+    r"|on second thought|or\b|if\b)",
+    re.I,
+)
+COMMENTARY = frozenset(
     key_words(
         "analysis reason reasoning rationale thought thinking explanation description observation summary "
         "note comment confidence probability score step page alternative previous image unit question"
@@ -212,6 +217,13 @@ def _replaces(before: str, lead: str, rest: str, action: bool) -> bool:
     return len(before) > 30 or bool(_SETTLES.search(before) or _REVISES.search(before))
 
 
+def is_disowned(before: str, after: str) -> bool:
+    """Whether the words round an action deny it, make it depend on something, or take it back."""
+    lead = (sentences_of(before[-300:] + "@") or [""])[-1]
+    rest = (sentences_of("@" + after[:300]) or [""])[0]
+    return _is_denied(lead, rest) or is_conditional(lead) or bool(_TAKES_BACK.search(after))
+
+
 def _is_denied(lead: str, rest: str) -> bool:
     """Whether the clause that holds a marker denies it. `lead` ends, and `rest` starts, at the marker."""
     return denies(clauses_of(lead)[-1].rpartition(": ")[2]) or bool(
@@ -224,7 +236,7 @@ def _is_denied(lead: str, rest: str) -> bool:
 
 def _fields(records: Sequence[JsonRecord], sought: Sought, whole: bool) -> tuple[str, ...]:
     """The values of the fields that hold the answer, as text. If `whole`, a lone field of any name does."""
-    objects = [each for record in records for each in objects_in(record.fields, _COMMENTARY)]
+    objects = [each for record in records for each in objects_in(record.fields, COMMENTARY)]
     entries = [(key, value) for each in objects for key, value in each.items()]
     if sought.action and any(value is False and key_words(key) & _PRESENCE for key, value in entries):
         return (NOT_FOUND,)

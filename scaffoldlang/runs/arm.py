@@ -115,7 +115,18 @@ def make_arms(sources: ArmSources) -> list[Arm]:
             raise InputError(f"a run takes at most {MAX_ARMS:,} arms; `search` takes more")
     if not arms:
         raise InputError("name at least one spec; the first is the baseline")
-    return renamed_apart(arms)
+    return renamed_apart(_sharing_a_record(arms))
+
+
+def _sharing_a_record(arms: list[Arm]) -> list[Arm]:
+    """Fields stand in a spec, not in the data, so an arm with no type of answer gets the first record."""
+    owner = next((arm.specs[0] for arm in arms if arm.answer_type == "record"), None)
+    if owner and any(len(arm.specs) > 1 for arm in arms):
+        raise InputError(f"`{owner.name}` asks for a record, on which no vote is taken; leave the vote out")
+    return [
+        replace(arm, specs=(arm.specs[0].with_record_of(owner),)) if owner and not arm.answer_type else arm
+        for arm in arms
+    ]
 
 
 def _space_for(arms: list[Arm], spaces: list[tuple[str, list[Arm]]]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
+from scaffoldlang.language.document import field_name
 from scaffoldlang.marks import KINDS
 from scaffoldlang.strategies.vote import Vote, vote
 
@@ -45,6 +46,8 @@ def common_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def _has(spec: Spec, key: str, value: Any) -> bool:
     block = key.partition(".")[0]
+    if key.startswith(("field.", "answer.field.")):
+        return any(field_name(kind) for branch in spec.space.branches for kind in branch.layer)
     return block in _IN_EVERY_SPEC or any(
         branch.name == str(value).strip() if key == "variant" else block in branch.layer
         for branch in spec.space.branches

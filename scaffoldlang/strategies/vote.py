@@ -1,7 +1,7 @@
 """Putting one question in several scaffolds, and voting. It does no I/O, and is driven like `Compiled`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,9 +35,13 @@ class Vote:
         pictures = read_pictures(image)
         marks = None if (given := options.pop("marks", None)) is None else read_regions(given)
         used = any(voter.settings.labels_regions for voter in self.voters)
+        if isinstance(options.get("history"), Iterator):  # it would serve one voter
+            options["history"] = list(options["history"])
         first, *others = (voter.answer_for(options.get("answer")) or Answer() for voter in self.voters)
         if any((other.type, other.of) != (first.type, first.of) for other in others):
             raise InputError(f"the specs of `{self.name}` ask for different types of answer")
+        if first.type == "record":
+            raise InputError(f"`{self.name}` asks for a record, on which no vote is taken; ask with one spec")
         ballots = tuple(
             voter.compile(
                 pictures,

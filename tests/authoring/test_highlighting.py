@@ -28,7 +28,7 @@ TEXTS["values"] = 'a { b: 3..7 | .5 | -1e3 | 2.5%, c: [#fff, x-y, "// no"], exte
 def test_each_token_gets_its_scope(name):
     text = TEXTS[name]
     for token in scaf_parser().lex(text):
-        if token == "\n" or token == "variant":
+        if token in ("\n", "variant", "field"):
             continue
         matches = (
             (rule, re.match(rule.get("match") or rule["begin"], text[token.start_pos :])) for rule in RULES

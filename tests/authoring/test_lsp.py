@@ -127,8 +127,8 @@ def test_an_error_in_a_parent_shows_at_extends_until_it_is_saved(editor, tmp_pat
 
 
 def test_blocks_and_keys_are_the_compilers(editor):
-    assert set(editor.offered(CARET)) == {*BLOCKS, "extends", "variant"}
-    assert set(editor.offered(f"variant a {{\n  {CARET}")) == set(BLOCKS)
+    assert set(editor.offered(CARET)) == {*BLOCKS, "field", "extends", "variant"}
+    assert set(editor.offered(f"variant a {{\n  {CARET}")) == {*BLOCKS, "field"}
     for kind, block in BLOCKS.items():
         assert set(editor.offered(f"{kind} {{\n  {CARET}")) == set(block.model_fields)
     assert editor.offered(f"gr{CARET}")["grid"]["textEdit"]["newText"] == "grid {\n\t$0\n}"
@@ -140,6 +140,9 @@ def test_blocks_and_keys_are_the_compilers(editor):
     ("text", "there", "absent"),
     [
         ("dots { rows: 3\n  ‸\n  cols: 2 }", "radius", {"rows", "cols"}),
+        ("field a {}\nfi‸", "field", {"options"}),
+        ("field a { type: text\n  ‸", "options", {"type", "dots"}),
+        ("answer { field a { type: ‸", "point", {"record"}),
         ("dots { labels: ‸", "chess", {"rows"}),
         ("dots { labels: chess | le‸ }", "letters", {"rows"}),
         ("dots { labels: chess |\n  ‸", "letters", {"rows"}),

@@ -163,3 +163,11 @@ def test_a_profile_of_ones_own_holds_a_convention():
     assert profile == known_profile("gemini") and not profile.resizes
     with pytest.raises(sl.InputError, match="percent"):
         read_profile({"coordinates": "permille"})
+
+
+def test_axes_show_per_cent_to_a_model_that_points_so():
+    spec = sl.parse("axes { gutter: false, count: 4 }, answer { type: point }")
+    out = spec.compile(flat(800, 400), "Where?", profile=known_profile("molmo"))
+    assert "in per cent" in out.prompt
+    assert {anchor.label: anchor.point[0] for anchor in out.scene.anchors}["x=50"] == 400
+    assert out.next("[[50, 25]]").result.answer == [400, 100]

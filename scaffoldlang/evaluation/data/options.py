@@ -68,6 +68,7 @@ class DataOptions:
         task = dataset.task.inner if isinstance(dataset.task, CustomScore) else dataset.task
         is_text = task.options.answer_type == "text" and named != {"text"}
         is_open = is_text or (task.name == "click" and named in ({"box"}, {"list"}))
+        is_open |= named == {"record"} and bool(options.score)  # such a function takes a truth of any form
         if len(named) == 1 and is_open and not options.answer_type:
             with suppress(InputError):  # the layout will point at the spec that contradicts the data
                 dataset = load(dataset.source.data, options=replace(options, answer_type=min(named)))

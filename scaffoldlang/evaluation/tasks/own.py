@@ -225,6 +225,9 @@ class OwnData(OwnFormat, ShortAnswers):
             truth = self._number(value, whole=kind == "integer")
         elif kind == "choice":
             truth = letter_of(value)
+        elif kind == "record":  # a custom score may take a truth of any form
+            parts = as_structure(value)
+            truth = parts if isinstance(parts, dict) or self.options.score else None
         elif kind == "list":
             parts = as_structure(value)
             truth = listed(parts if isinstance(parts, list | dict) else re.split("[,;|]", truth))
