@@ -11,7 +11,7 @@ from tests.authoring.watching import ROOT
     ("name", "replies", "answer"),
     [
         ("chart", ["It reaches [[82.5]]."], 82.5),
-        ("click", ["[[8, L]]", "[[7, I]]"], pytest.approx([1857, 1030], abs=15)),
+        ("click", ["[[8, L]]", "[[7, I]]", "[[4, G]]"], pytest.approx([1857, 1030], abs=15)),
         ("shelf", ["A has 1, B 3, C none and D 4: [[8]]"], 8),
     ],
 )

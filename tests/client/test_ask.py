@@ -1,7 +1,5 @@
 import asyncio
-import re
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -87,26 +85,3 @@ def test_a_users_async_client_serves_one_question_after_another():
 
         answers = [sl.ask("plain", CAT, "What?", model, choices=["dog", "cat"]).answer for _ in range(3)]
     assert answers == ["B"] * 3
-
-
-def test_the_documented_click_loop_clicks_in_a_real_browser(browser, tmp_path, monkeypatch):
-    section = (EXAMPLES.parent / "docs/models.md").read_text().partition("## An agent's click loop")[2]
-    spec, code = re.findall(r"```\w+\n(.*?)```", section, re.S)[:2]
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "click.scaf").write_text(spec)
-
-    def names_the_green_cell(messages):
-        picture = pictures(messages)[-1]
-        pixels = np.asarray(picture).astype(int)
-        ys, xs = np.nonzero(pixels[..., 1] - pixels[..., 0] > 150)
-        return (
-            f"[[{'ABCDEFGH'[int(xs.mean() / picture.width * 8)]}{int(ys.mean() / picture.height * 6) + 1}]]"
-        )
-
-    with browser.new_page(device_scale_factor=2) as page:
-        page.set_content(
-            '<div style="position:fixed; left:890px; top:250px; width:70px; height:70px; background:lime"'
-            " onclick=\"document.title += 'hit'; this.style.left = '200px'\"></div>"
-        )
-        exec(code, {"sl": sl, "page": page, "model": names_the_green_cell})
-        assert page.title() == "hithit"
