@@ -14,6 +14,7 @@ from pydantic import ConfigDict, Field, InstanceOf
 from scaffoldlang.backends.base import Backend, TransientError
 from scaffoldlang.backends.credentials import without_keys
 from scaffoldlang.backends.openai_endpoint import Endpoint
+from scaffoldlang.backends.openai_logprobs import Logprobs
 from scaffoldlang.backends.openai_replies import SettingRefusedError, read_response
 from scaffoldlang.backends.profiles import known_profile
 from scaffoldlang.backends.sampling import sample_seed
@@ -33,6 +34,8 @@ _REASONING = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
 _OWN_TEMPERATURE = re.compile(r"(^|/)gemini-([3-9]|\d\d|[a-z-]+-latest)")
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_new_tokens")
 _ASKS_FOR_NEW_LIMIT = re.compile(r"use\W+max_completion_tokens", re.I)
+# The user's own choice stands, and OpenRouter's `provider` may choose another provider for a new setting.
+_RULE_OUT_LOGPROBS = {"logprobs", "top_logprobs", "provider"}
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _CONNECT_SECONDS = 10
 
@@ -82,6 +85,10 @@ class OpenAIBackend(Backend):
         if self._temperature_is_ours:
             self._body["temperature"] = 0
         self.samples = _samples(self._body)
+        thinks = reasons or given.get("reasoning_effort") not in (None, "none") or given.get("reasoning")
+        wanted = provider.takes_logprobs and not thinks and not given.keys() & _RULE_OUT_LOGPROBS
+        self._logprobs = Logprobs(name, wanted)
+        self.gives_probabilities = self._logprobs.given
         self._public_body = self._hide_keys(self._body)
         self._clients: dict[asyncio.AbstractEventLoop, tuple[AsyncOpenAI, dict[str, Any]]] = {}
 
@@ -111,10 +118,15 @@ class OpenAIBackend(Backend):
         await self._settings.encode_ahead(request)
 
     async def complete(self, request: Request) -> Reply:
+        reply = await self._logprobs.complete(request, self._send)
+        self.gives_probabilities = self._logprobs.given
+        return reply
+
+    async def _send(self, request: Request, more: dict[str, Any]) -> tuple[Reply, str]:
         while True:
             body = self._body_for(request)
             try:
-                return await self._post(request, body)
+                return await self._post(request, more | body)
             except SettingRefusedError as error:
                 self._give_way(error, request)
                 if self._body_for(request) == body:
@@ -177,7 +189,8 @@ class OpenAIBackend(Backend):
         around = json.dumps({"model": self.name, "messages": messages, **body}).split(gap)
         return "".join(chain.from_iterable(zip(around, [*urls, ""], strict=True))).encode()
 
-    async def _post(self, request: Request, body: dict[str, Any]) -> Reply:
+    async def _post(self, request: Request, body: dict[str, Any]) -> tuple[Reply, str]:
+        """The reply, and the text of the response."""
         # Posting bytes skips the SDK's walk over the request.
         import httpx2
         import openai
@@ -186,7 +199,7 @@ class OpenAIBackend(Backend):
         try:
             content = self._encode(request, body)
         except InputError as error:
-            return Reply("", "failed", str(error))
+            return Reply("", "failed", str(error)), ""
         try:
             async with asyncio.timeout(self._settings.timeout):
                 response = await client.post(
@@ -203,7 +216,8 @@ class OpenAIBackend(Backend):
         except openai.APIConnectionError as error:
             cause = self._endpoint.redact(str(error.__cause__ or "") or error.message)
             raise TransientError(f"the connection to {self._endpoint} failed: {cause}") from None
-        return read_response(response.status_code, response.headers, response.text, self._endpoint, body)
+        text = response.text
+        return read_response(response.status_code, response.headers, text, self._endpoint, body), text
 
     def _connect(self) -> "tuple[AsyncOpenAI, dict[str, Any]]":
         """The running loop's client, and the headers to send with each request."""

@@ -28,6 +28,8 @@ class Provider:
     """The name of that limit that is tried first, where it depends on the model behind the server."""
     server: str | None = None
     """The program that serves, if it resizes pictures in a way of its own."""
+    takes_logprobs: bool = True
+    """False if it is known to refuse or ignore them."""
 
     @property
     def is_hosted(self) -> bool:
@@ -38,8 +40,8 @@ class Provider:
 # By the whole of `scheme://host:port`.
 PROVIDERS = {
     r"https://(\w+\.)?api\.openai\.com:443": Provider("OPENAI_API_KEY", "max_completion_tokens"),
-    r"https://api\.anthropic\.com:443": Provider("ANTHROPIC_API_KEY"),
-    r"https://generativelanguage\.googleapis\.com:443": Provider("GEMINI_API_KEY"),
+    r"https://api\.anthropic\.com:443": Provider("ANTHROPIC_API_KEY", takes_logprobs=False),
+    r"https://generativelanguage\.googleapis\.com:443": Provider("GEMINI_API_KEY", takes_logprobs=False),
     r"https://openrouter\.ai:443": Provider("OPENROUTER_API_KEY"),
     r"https://[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com:443": Provider(
         "AZURE_OPENAI_API_KEY", key_header="api-key", likely_token_limit="max_completion_tokens"

@@ -27,7 +27,7 @@ _NO_VISION = re.compile(
 )
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|server is pinned to", re.I)
 _NO_PROVIDER = re.compile(r"no endpoints found", re.I)
-_TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long", re.I)
+TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long", re.I)
 _LIMIT_SPENT = re.compile(r"could not finish the message|output limit was reached", re.I)
 _SERVERS_FAULT = re.compile(
     r"rate_limit|server.error|internal.error|overloaded|timed.out|(service|temporarily|is).unavailable", re.I
@@ -166,7 +166,7 @@ def _read_error(
     if status == 400 and _LIMIT_SPENT.search(words):
         return Reply("", "truncated", f"the reply reached its token limit (hidden reasoning counts; {said})")
     _stop_if_no_call_can_succeed(status, words, said, endpoint, settings)
-    too_long = _TOO_LONG.search(words)
+    too_long = TOO_LONG.search(words)
     if status in (400, 422) and not too_long:
         for name in sorted(settings, key=lambda name: name != error.get("param")):
             # OpenRouter's "Provider returned error" is not about the setting `provider`.
