@@ -116,13 +116,13 @@ def compare(
         if arm:
             delta, p = value - float(values[0]), float(corrected[arm - 1])
             paired = resampled[:, arm] - resampled[:, 0], pulls[:, arm] - pulls[:, 0]
-            interval = _interval(delta, *paired, (low - high, high - low))
+            interval = bootstrap_interval(delta, *paired, (low - high, high - low))
             verdict: Verdict = "inconclusive"
             if p <= ALPHA and not interval[0] <= 0 <= interval[1]:
                 verdict = "helps" if (delta > 0) == higher_is_better else "hurts"
             effect = Effect(delta, interval, p, float(raw[arm - 1]), exact[arm - 1], verdict)
         estimates.append(
-            Estimate(value, _interval(value, resampled[:, arm], pulls[:, arm], (low, high)), effect)
+            Estimate(value, bootstrap_interval(value, resampled[:, arm], pulls[:, arm], (low, high)), effect)
         )
     return estimates
 
@@ -154,23 +154,25 @@ def _as_bytes(rows: Array) -> NDArray[np.void]:
     )  # -0.0 + 0.0 is 0.0
 
 
-def _blocks(draws: int, counts: Array) -> Iterator[int]:
-    size = max(1, _CHUNK // max(len(counts), counts[0].size))
+def _blocks(draws: int, width: int) -> Iterator[int]:
+    size = max(1, _CHUNK // width)
     return (min(size, draws - done) for done in range(0, draws, size))
+
+
+def resample_clusters(clusters: int, width: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+    """How often each cluster is drawn, in blocks of resamples x clusters that suit rows of `width`."""
+    for size in _blocks(RESAMPLES, max(clusters, width)):
+        drawn = rng.integers(clusters, size=(size, clusters)) + clusters * np.arange(size)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
 
 
 def _bootstrap(counts: Array, metric: _Metric, rng: np.random.Generator) -> Array:
     """The metric of every arm on the same resamples of clusters: resamples x arms."""
-    clusters = len(counts)
-    parts = []
-    for size in _blocks(RESAMPLES, counts):
-        drawn = rng.integers(clusters, size=(size, clusters)) + clusters * np.arange(size)[:, None]
-        weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        parts.append(metric(np.tensordot(weights.astype(np.float64), counts, 1)))
-    return np.concatenate(parts)
+    blocks = resample_clusters(len(counts), counts[0].size, rng)
+    return np.concatenate([metric(np.tensordot(each.astype(np.float64), counts, 1)) for each in blocks])
 
 
-def _interval(value: float, resampled: Array, pulls: Array, bounds: Interval) -> Interval:
+def bootstrap_interval(value: float, resampled: Array, pulls: Array, bounds: Interval) -> Interval:
     """The percentile interval, with two allowances for what a small sample cannot show."""
     clusters = len(pulls)
     if clusters < 2:
@@ -222,7 +224,7 @@ def _permutation_tests(counts: Array, metric: _Metric, rng: np.random.Generator)
         # However many arms there are, a corrected p-value can still fall to 0.01.
         draws = max(PERMUTATIONS, 100 * len(p))
         hits = np.ones(len(sampled))  # the real assignment is one of the permutations
-        for size in _blocks(draws, gaps):
+        for size in _blocks(draws, max(len(gaps), gaps[0].size)):
             bits = rng.integers(256, size=(size, (len(gaps) + 7) // 8), dtype=np.uint8)
             swapped = np.unpackbits(bits, axis=1, count=len(gaps)).astype(np.float64)
             hits += as_large(np.tensordot(swapped, gaps, 1), sampled).sum(axis=0)

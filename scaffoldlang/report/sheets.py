@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from scaffoldlang.runs.auroc import Auroc
 from scaffoldlang.runs.compare import STATUSES, Comparison
 from scaffoldlang.runs.evaluator import Outcome
 
@@ -52,8 +53,15 @@ def arm_rows(comparison: Comparison) -> list[dict[str, Any]]:
         row |= {"delta": arm.delta, "delta_low": low, "delta_high": high, "p": arm.p, "verdict": arm.verdict}
         row |= {"fixed": arm.fixed, "broke": arm.broke, **{key: arm.statuses[key] for key in STATUSES}}
         row |= {"missing": arm.missing, "turns": arm.turns, **vars(arm.usage), "cost": arm.cost}
-        rows.append({**row, "latency": arm.latency, **arm.metrics, **arm.variant})
+        row |= {"latency": arm.latency, **(_auroc_columns(arm.auroc) if arm.auroc else {})}
+        rows.append({**row, **arm.metrics, **arm.variant})
     return rows
+
+
+def _auroc_columns(auroc: Auroc) -> dict[str, float | None]:
+    values = auroc.value, *auroc.value_interval, auroc.delta, *(auroc.interval or (None, None))
+    names = "auroc", "auroc_low", "auroc_high", "auroc_delta", "auroc_delta_low", "auroc_delta_high"
+    return dict(zip(names, values, strict=True))
 
 
 def arm_sheet(rows: Sequence[dict[str, Any]]) -> CsvFile:
@@ -69,7 +77,17 @@ class AnswerSheet(CsvFile):
 
     def __init__(self) -> None:
         super().__init__(
-            "id", "cluster", "arm", "repeat", "question", "truth", "answer", "score", "status", "reply"
+            "id",
+            "cluster",
+            "arm",
+            "repeat",
+            "question",
+            "truth",
+            "answer",
+            "score",
+            "status",
+            "reply",
+            "confidence",
         )
 
     def add_outcome(self, outcome: Outcome) -> None:
@@ -84,4 +102,5 @@ class AnswerSheet(CsvFile):
                 grade["score"],
                 "unjudged" if unjudged else response.status,
                 response.reply,
+                response.confidence,
             )

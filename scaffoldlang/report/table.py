@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Self
 
 from scaffoldlang.core.wording import counted, dollars, points, span
+from scaffoldlang.runs.auroc import Auroc
 from scaffoldlang.runs.compare import ArmResult, Comparison
 from scaffoldlang.runs.estimate import REPLY_TOKENS, Cost
 
@@ -47,6 +48,7 @@ def arm_cells(arm: ArmResult) -> dict[str, str]:
         "interval": span(arm.interval, signed=True) if arm.interval else "",
         "p": p_value(arm.p),
         "verdict": arm.verdict or "baseline",
+        **_auroc_cells(arm.auroc),
         "fixed": f"{arm.fixed:,}" if compared else "",
         "broke": f"{arm.broke:,}" if compared else "",
         **{word: f"{arm.statuses[status]:,}" for status, word in FAULTS.items()},
@@ -58,6 +60,18 @@ def arm_cells(arm: ArmResult) -> dict[str, str]:
         "cost": dollars(arm.cost),
         "latency": "" if arm.latency is None else f"{arm.latency:.2f} s",
     }
+
+
+def _auroc_cells(auroc: Auroc | None) -> dict[str, str]:
+    cells = dict.fromkeys(("auroc", "auroc_value_interval", "auroc_delta", "auroc_interval"), "")
+    if auroc:
+        cells |= {"auroc": points(auroc.value), "auroc_value_interval": span(auroc.value_interval)}
+    if auroc and auroc.delta is not None and auroc.interval:
+        cells |= {
+            "auroc_delta": points(auroc.delta, signed=True),
+            "auroc_interval": span(auroc.interval, signed=True),
+        }
+    return cells
 
 
 def headline(comparison: Comparison) -> str:
@@ -76,7 +90,8 @@ def arm_table(comparison: Comparison) -> Table:
 
 def table_of(rows: Sequence[dict[str, str]], titles: dict[str, str]) -> Table:
     """Rows of `arm_cells`, without the columns that say nothing of them."""
-    titles = {"value_interval": "95% interval", "interval": "95% interval", **titles}
+    intervals = ("value_interval", "interval", "auroc_value_interval", "auroc_interval")
+    titles = {**dict.fromkeys(intervals, "95% interval"), "auroc": "AUROC", "auroc_delta": "delta", **titles}
     needless = {"fixed", "broke", "tokens in", "tokens out"}
     needless |= {"verdict"} if {row["verdict"] for row in rows} == {"baseline"} else set()
     needless |= {"calls"} if len({row["calls"] for row in rows}) == 1 else set()

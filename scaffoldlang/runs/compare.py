@@ -12,6 +12,7 @@ from scaffoldlang.core.message import Usage
 from scaffoldlang.evaluation.statistics import Array, Effect, Interval, Verdict
 from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
 from scaffoldlang.evaluation.tasks.metrics import add_up
+from scaffoldlang.runs.auroc import Auroc, RankedItem, aurocs, ranked_item
 from scaffoldlang.runs.evaluator import Outcome
 from scaffoldlang.runs.evidence import CountRange, Evidence
 from scaffoldlang.runs.manifest import Manifest
@@ -54,6 +55,8 @@ class ArmResult:
     """Of those calls, in dollars. None if the price or the tokens are not known."""
     latency: float | None = field(compare=False)
     """The mean seconds that the model took for one answer."""
+    auroc: Auroc | None = None
+    """Only of a yes-or-no task, and of a model that gives probabilities."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class _Scored(NamedTuple):
     best: list[list[Grade]] | None
     spent: list[tuple[tuple[str, float], ...]]
     """What it adds to each arm's statuses, calls, tokens and seconds."""
+    ranked: RankedItem | None
 
 
 def compare_arms(
@@ -111,6 +115,8 @@ def compare_arms(
         finished_range if len(finished) == len(planned) else _count_range(task, planned, None, keys)[1],
         manifest.seed,
     )
+    ranked = [each.ranked for each in finished if each.ranked]
+    areas = aurocs(ranked, manifest.seed) if len(ranked) == len(finished) else None
     results = []
     for at, (arm, estimate) in enumerate(zip(manifest.arms, evidence.estimates(), strict=True)):
         sums: dict[str, Any] = defaultdict(int)
@@ -136,6 +142,7 @@ def compare_arms(
             usage=usage,
             cost=price.of(usage) if price else None,
             latency=round(sums["seconds"] / sums["timed"], 3) if sums["timed"] else None,
+            auroc=areas[at] if areas else None,
         )
         results.append(result)
     scores = {each.item: each.scores for each in finished}
@@ -187,6 +194,7 @@ def _collect(
                 worst,
                 best if bounded else None,
                 spent,
+                ranked_item(outcome),
             )
         )
     broken, waiting = broken - {None}, {each.group for each in scored if each.unfinished} - {None}
