@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ TOP_TOKENS = 20
 _NEGLIGIBLE = 1e-3
 _END_OF_THINKING = re.compile(r".*/(?:seed:)?(?:think|thought|reasoning)\w*[>\]\u25b7]", re.I | re.S)
 _BEFORE_ANSWER = re.compile(r"(?:\A|\[\[|\\boxed\{|\banswer(?: is)?\W)\W{0,12}(?=\w)", re.I)
+_GOES_ON = re.compile(r"\w|[.,]\d")
 _ENGLISH_WORD = re.compile(r"[AI] [a-z]|I'")
 
 
@@ -93,15 +95,22 @@ def _weights(steps: Sequence[TokenStep], candidates: Sequence[str]) -> dict[str,
 
 def _begun_by(text: str, candidates: Sequence[str]) -> list[str]:
     """The candidates that `text` is the start of, or that it opens with as a whole word."""
-    if not (text := _bare(text)):
-        return []
-    begun = []
+    text = _bare(text)
+    return [
+        candidate
+        for candidate, word in _by_initial(tuple(candidates)).get(text[:1].lower(), ())
+        if word.startswith(spelled_as(text[: len(word)], word)) and not _GOES_ON.match(text, len(word))
+    ]
+
+
+@lru_cache(64)
+def _by_initial(candidates: tuple[str, ...]) -> dict[str, list[tuple[str, str]]]:
+    """Each candidate and its bare text, by the first character of that text in lower case."""
+    found: dict[str, list[tuple[str, str]]] = {}
     for candidate in candidates:
-        word = re.sub(r"\W+$", "", _bare(candidate))
-        start, rest = text[: len(word)], text[len(word) :]
-        if word.startswith(spelled_as(start, word)) and not re.match(r"\w|[.,]\d", rest):
-            begun.append(candidate)
-    return begun
+        if word := re.sub(r"\W+$", "", _bare(candidate)):
+            found.setdefault(word[0].lower(), []).append((candidate, word))
+    return found
 
 
 def _bare(text: str) -> str:

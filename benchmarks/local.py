@@ -112,7 +112,9 @@ def main() -> None:
     parser.add_argument("--photos", type=int, help="in a round; default: 2 for questions, 16 for captions")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--skip", type=int, default=0, help="leave out the folder's first photos")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; set OMP_NUM_THREADS=1")
     args = parser.parse_args()
+    clock = time.process_time if args.cpu_time else time.perf_counter
     asking = args.part == "questions"
     spec = args.spec or ("scaffold" if asking else "grounding_rows")
     count, rounds = args.photos or (2 if asking else 16), args.rounds
@@ -136,9 +138,9 @@ def main() -> None:
         half = len(requests) // 2  # the plain loop runs on both sides of the others, which cancels a drift
         turns = [("hf:", requests), ("plain batched", requests)]
         for name, share in [("plain loop", requests[:half]), *turns, ("plain loop", requests[half:])]:
-            start = time.perf_counter()
+            start = clock()
             replies[name] += runs[name](share)
-            seconds[name] += time.perf_counter() - start
+            seconds[name] += clock() - start
 
     total = len(replies["hf:"])
     print(f"{args.part}, {spec}: {total} requests on {count * rounds} photos, {backend.checkpoint.device}")

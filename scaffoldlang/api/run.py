@@ -241,6 +241,8 @@ def _run_each(
                     raise
                 except ScaffoldError as error:
                     failures.append(f"{experiment.model.name} on {experiment.data_name}: {error}")
+        if row is not grid[-1]:
+            row[0].model.backend.release()
     if not runs:
         raise ScaffoldError("\n".join(failures))
     return runs, failures

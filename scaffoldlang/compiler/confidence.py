@@ -1,7 +1,9 @@
 """Which answers a question can have, and how likely the model found the one that it gave."""
 
 import string
+from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from scaffoldlang.compiler.answers import Format
 from scaffoldlang.compiler.result import Result
@@ -33,3 +35,15 @@ def with_confidence(result: Result, reply: Reply, candidates: tuple[str, ...]) -
     if result.status != "ok" or not probabilities or answer not in candidates:
         return result
     return replace(result, confidence=probabilities[answer], probabilities=probabilities)
+
+
+def pooled_confidence(result: Result, votes: Sequence[Result]) -> Result:
+    """`result`, which `votes` agreed on, with the mean of their probabilities if each has some.
+
+    A label stands for another place in each scaffold, so a vote on a place has none.
+    """
+    given = [vote.probabilities or {} for vote in votes]
+    if not isinstance(result.answer, str) or not all(result.answer in each for each in given):
+        return replace(result, confidence=None, probabilities=None)
+    mean = {name: fmean(each.get(name, 0) for each in given) for name in given[0]}
+    return replace(result, confidence=mean[result.answer], probabilities=mean)

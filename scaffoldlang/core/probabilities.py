@@ -17,10 +17,11 @@ def by_candidate(given: Mapping[str, float] | None, candidates: Sequence[str]) -
     Candidates that are not named share what the others leave of 1. None if no candidate is named.
     """
     weights: dict[str, float] = {}
+    exact, folded = set(candidates), {candidate.lower(): candidate for candidate in candidates}
     for text, weight in (given or {}).items():
-        for candidate in candidates:
-            if spelled_as(text.strip(), candidate) == candidate:
-                weights[candidate] = weights.get(candidate, 0) + weight
+        word = text.strip()
+        if (candidate := word if word in exact else spelled_as(word, folded.get(word.lower(), ""))) in exact:
+            weights[candidate] = weights.get(candidate, 0) + weight
     if not given or not weights:
         return None
     rest = max(0, 1 - math.fsum(given.values())) / max(1, len(candidates) - len(weights))

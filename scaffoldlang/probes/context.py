@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from scaffoldlang.backends.hf.backend import HFBackend
 from scaffoldlang.backends.hf.prefixes import Keys
+from scaffoldlang.backends.hf.selfcheck import fast_path_fault
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
-from scaffoldlang.core.errors import InputError, PictureError
+from scaffoldlang.core.errors import InputError, PictureError, ScaffoldError
 from scaffoldlang.core.picture import read_picture
 from scaffoldlang.core.progress import progress
 from scaffoldlang.core.scene import Anchor
@@ -59,6 +60,11 @@ class ProbeContext:
 
     @cached_property
     def tracer(self) -> Tracer:
+        if fault := fast_path_fault(self.backend.checkpoint):
+            raise ScaffoldError(
+                f"probes need the fast path, and with `{self.backend.name}` under this release of"
+                f" transformers it fails its check ({fault})"
+            )
         return Tracer(self.backend.checkpoint)
 
     def layers(self, share: float = 6 / 28) -> range:

@@ -7,6 +7,7 @@ from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.compiled import Compiled, Turn
+from scaffoldlang.compiler.confidence import pooled_confidence
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
@@ -142,4 +143,6 @@ class Poll:
             result = agree(
                 counted, self._answer, [frame.source.size for frame in self.ballots[0].scene.frames]
             )
+        if result.status == "ok":
+            result = pooled_confidence(result, counted)
         return replace(result, usage=sum((each.usage for each in results), Usage()))

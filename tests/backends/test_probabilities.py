@@ -203,3 +203,11 @@ def test_a_label_and_a_letter_have_a_confidence():
     assert choice.next(sl.Reply("B", probabilities={"B": 0.9})).result.probabilities == pytest.approx(
         {"A": 0.1, "B": 0.9}
     )
+
+
+def test_a_vote_has_the_mean_of_its_voters():
+    specs = [sl.load(name).set({"answer.type": "yes_no"}) for name in ("plain", "scaffold", "grounding_grid")]
+    out = sl.vote(specs).compile(EXAMPLES / "cat.jpg", "A cat?")
+    for text, yes in (("yes", 0.9), ("no", 0.3), ("yes", 0.6)):
+        out = out.next(sl.Reply(text, probabilities={"yes": yes}))
+    assert (out.result.answer, out.result.confidence) == ("yes", pytest.approx(0.6))

@@ -121,3 +121,9 @@ def test_bad_input_is_refused_before_the_weights_load(tiny, tmp_path, name, sett
 def test_models_that_cannot_be_probed(tiny, tmp_path, family, settings, message):
     with pytest.raises(sl.InputError, match=message):
         sl.probe("icg", model=tiny(family, **settings), out=tmp_path)
+
+
+def test_a_fast_path_that_fails_its_check_stops_a_probe(context, monkeypatch):
+    monkeypatch.setattr("scaffoldlang.probes.context.fast_path_fault", lambda _: "its scores differ")
+    with pytest.raises(sl.ScaffoldError, match="its scores differ"):
+        context().tracer  # noqa: B018

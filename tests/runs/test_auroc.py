@@ -8,7 +8,10 @@ import pytest
 
 import scaffoldlang as sl
 from scaffoldlang.runs.auroc import Ranked, RankedItem, aurocs
+from scaffoldlang.runs.record import Record, RecordKey
+from scaffoldlang.runs.replay import replay
 from tests.runs.studies import Model, rows_of
+from tests.support import COFFEE
 
 COUNT = 40
 IS_YES = np.arange(COUNT) % 2 == 0
@@ -92,3 +95,11 @@ def test_one_truth_alone_has_none_and_a_perfect_few_are_not_certain():
     assert aurocs(items_of([0.2, 0.9], [True, True], 1), 0) == [None]
     (perfect,) = aurocs(items_of(IS_YES[:8] * 1.0, IS_YES[:8], 1), 0)
     assert perfect.value_interval[0] < 0.8 < perfect.value == 1
+
+
+def test_a_replay_gives_the_probabilities_back():
+    start = sl.load("plain").set({"answer.type": "yes_no"}).compile(COFFEE, "Is there a cup?")
+    out = start.next(sl.Reply("yes", probabilities={"yes": 0.7, "no": 0.1}))
+    stored = json.loads(json.dumps(Record.of(RecordKey("q", "plain", 0, ""), out).to_json()))
+    *_, replayed = replay(start, Record(**stored))
+    assert replayed.result.confidence == stored["confidence"] == pytest.approx(0.875)

@@ -173,3 +173,15 @@ def test_max_cost_cannot_be_kept_without_a_count_of_tokens(tmp_path):
 def test_a_bad_price_is_refused(price):
     with pytest.raises(sl.InputError, match="million"):
         sl.model("openai:m", price=price)
+
+
+def test_a_model_is_released_before_the_next_is_asked(tmp_path):
+    events = []
+
+    def noted(name):
+        backend = sl.model(lambda messages: events.append(f"ask {name}") or "[[yes]]")
+        backend.release = lambda: events.append(f"release {name}")
+        return backend
+
+    sl.run("plain", rows_of(tmp_path, 1), model={"a": noted("a"), "b": noted("b")}, out=tmp_path / "out")
+    assert events == ["ask a", "release a", "ask b"]
