@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from scaffoldlang.backends import registry
@@ -24,6 +25,8 @@ C = TypeVar("C", bound="Conversation")
 T = TypeVar("T")
 
 _READ_AHEAD = 8
+_LEAST_TOGETHER = 9
+"""So many requests of one turn are drawn and sent at once, however many conversations are open."""
 
 # How many clients are using each backend on each loop: the last to leave closes its connections.
 _users: Counter[tuple[int, asyncio.AbstractEventLoop]] = Counter()
@@ -65,6 +68,7 @@ class Client:
         """Requests that the cache answered."""
         self.usage = Usage()
         """The tokens of `calls`. A reply from the cache still carries what it once cost."""
+        self._conversations = 0
         identity = self.backend.identity
         self._identity = identity or {}
         is_known = identity is not None and not (self.backend.self_hosted and cache is None)
@@ -89,11 +93,29 @@ class Client:
             await self.backend.aclose()
 
     async def converse(self, out: C, repeat: int = 0, seed: int = 0) -> C:
-        """Takes `out` through its remaining turns, drawing off the event loop."""
-        while not out.done:
-            request = replace(await asyncio.to_thread(getattr, out, "request"), repeat=repeat, seed=seed)
-            out = await asyncio.to_thread(out.next, await self.complete(request))
+        """Takes `out` through its remaining turns, drawing off the event loop.
+
+        The requests of a turn go out together, but no more are drawn than keep the model busy.
+        """
+        self._conversations += 1
+        try:
+            while not out.done:
+                share = max(_LEAST_TOGETHER, self.concurrency // self._conversations)
+                requests = await asyncio.to_thread(_first_requests, out, share)
+                replies = await self._complete_all(replace(r, repeat=repeat, seed=seed) for r in requests)
+                out = await asyncio.to_thread(out.next_all, replies)
+        finally:
+            self._conversations -= 1
         return out
+
+    async def _complete_all(self, requests: Iterable[Request]) -> list[Reply]:
+        """An error is raised only when the other calls, which are being paid for, have ended."""
+        replies = []
+        for outcome in await asyncio.gather(*map(self.complete, requests), return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            replies.append(outcome)
+        return replies
 
     async def complete(self, request: Request, usable: Callable[[Reply], bool] = lambda _: True) -> Reply:
         """The reply to one request.
@@ -166,3 +188,7 @@ class Client:
             self.budget.waste()
         self.usage += reply.usage
         return reply
+
+
+def _first_requests(out: "Conversation", most: int) -> list[Request]:
+    return list(islice(out.requests(), most))

@@ -103,7 +103,9 @@ class Zoom(Block):
         description="What a crop carries: marks laid out afresh (`regrid`), those it had before "
         "(`overlay`), or none (`plain`; crops before the last are regridded).",
     )
-    history: Switch = Field(default=True, description="Whether earlier turns are sent again with each crop.")
+    history: Switch = Field(
+        default=True, description="By `name`: whether earlier turns are sent again with each crop."
+    )
     look: Literal["auto"] | Template = Field(
         default="auto",
         description="The whole user message of a turn that asks where to look. `auto` is the usual one, "
@@ -131,9 +133,12 @@ class Zoom(Block):
         """The most calls that finding the place takes, on one picture."""
         if self.by == "name" or not self.steps:
             return self.steps
+        return sum(map(self.most_cells, range(self.steps))) + (self.target in ("auto", "ask"))
+
+    def most_cells(self, step: int, pictures: int = 1) -> int:
+        """The most crops that a step scores, counted from 0."""
         cells = self.rows * self.cols
-        scored = sum(cells * min(self.beam, cells**step) for step in range(self.steps))
-        return scored + (self.target in ("auto", "ask"))
+        return cells * int(min(self.beam, pictures * cells**step) if step else pictures)
 
 
 class Tiles(Block):
@@ -161,6 +166,12 @@ class Tiles(Block):
         "nor if the marks do not fit on it.",
     )
 
+    counts: Literal["auto"] | Switch = Field(
+        default="auto",
+        description="Whether an `integer` answer is a count, to be summed over the tiles. "
+        "`auto` says so unless the question asks what or which, and not how many.",
+    )
+
     @property
     def most_calls(self) -> int:
         """The most calls for one picture that the model does not shrink."""
@@ -184,6 +195,12 @@ class Settings:
     answer: Answer | None
     zoom: Zoom | None
     tiles: Tiles | None = None
+
+    @property
+    def needs_answer_type(self) -> bool:
+        """Whether it gives no type of answer, though what it does depends on one."""
+        depends = self.tiles or (self.zoom and self.zoom.by == "score")
+        return bool(depends) and not (self.answer and "type" in self.answer.model_fields_set)
 
     @property
     def labels_regions(self) -> bool:

@@ -26,7 +26,7 @@ def write_guide(laid: Sequence[Laid], images: Sequence[str]) -> str:
     if laid[0].shot.area != laid[0].shot.window:
         opening = f"{opening} The crop shows some of the marks of the whole picture.".strip()
     explained = {
-        each.frame.index + 1: " ".join(drawing.mark.explain(drawing).strip() for drawing in each.drawings)
+        each.shot.number: " ".join(drawing.mark.explain(drawing).strip() for drawing in each.drawings)
         for each in laid
     }
     if len(set(explained.values())) == 1:

@@ -39,6 +39,13 @@ class Shot:
     seed: str = ""
     """From the user's seed and the image, if any mark is random."""
     left_out: tuple[LeftOut, ...] = ()
+    place: int | None = None
+    """Its place in the request, from 1, if that holds several crops of one image."""
+
+    @property
+    def number(self) -> int:
+        """What the model calls this picture."""
+        return self.place or self.index + 1
 
 
 @dataclass(frozen=True)
@@ -180,7 +187,7 @@ def _surface(shot: Shot, stage: Stage, enlarge: float, gutters: Gutters) -> Surf
         view=view,
         area=view if shot.area == shot.window else transform.box(shot.area),
         transform=transform,
-        t=shot.index + 1 if stage.several else None,
+        t=shot.number if stage.several else None,
         regions=shot.regions,
         patch=stage.profile.patch,
         units=stage.units,

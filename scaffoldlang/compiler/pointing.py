@@ -5,17 +5,15 @@ from PIL import Image
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.core.geometry import Box
-from scaffoldlang.core.scene import Scene
+from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.shapes import WHITE, Disc, Line, Shape
 from scaffoldlang.renderers.raster import draw
 
 _RED = (230, 25, 60)
 
 
-def point_out(scene: Scene, result: Result, answer: Answer) -> Image.Image:
-    """The whole source that the first match lies on, with a box round each region and a dot on each point."""
-    index = result.matches[0].frame if result.matches else scene.frames[0].index
-    source = next(frame.source for frame in scene.frames if frame.index == index)
+def point_out(source: Picture, index: int, result: Result, answer: Answer) -> Image.Image:
+    """The source of that index, with a box round each of its matches and a dot on each point."""
     matches = [match for match in result.matches if match.frame == index]
     boxes, points = [match.region for match in matches], [match.point for match in matches]
     if matches and answer.type == "point":

@@ -55,22 +55,22 @@ class Script:
         question = "\n".join(filter(None, [self.question, *lettered]))
         names = {**self.facts, "question": question, "item": self.item}
         guide = {"auto": self.guide, "none": ""}.get(prompt.guide)
-        names["guide"] = guide = _render("prompt", "guide", prompt.guide, names) if guide is None else guide
+        names["guide"] = guide = render("prompt", "guide", prompt.guide, names) if guide is None else guide
         instruction = self.instruction
         if self.own_instruction is not None:
-            instruction = _render("answer", "instruction", self.own_instruction, names)
+            instruction = render("answer", "instruction", self.own_instruction, names)
         names |= {"instruction": instruction, "brackets": self.own_instruction is None or "[[" in instruction}
 
         system = (
             ""
             if prompt.system == "none" or self.continues
-            else _render("prompt", "system", prompt.system, names)
+            else render("prompt", "system", prompt.system, names)
         )
         said_in_system = prompt.system != "none" and _reads(prompt.system, "guide")
         if prompt.user == "auto":
             body = [] if said_in_system else [guide]
         else:
-            body = [_render("prompt", "user", prompt.user, names)]
+            body = [render("prompt", "user", prompt.user, names)]
         if said_in_system and self.continues and guide not in "".join(body):
             body.insert(0, guide)
         # What a template leaves out is not silently lost.
@@ -87,7 +87,7 @@ class Script:
             body.append(instruction)
         # The usual message is written even so, since a fault in it must show before the first call.
         if self.look is not None:
-            body = [_render("zoom", "look", self.look, names)]
+            body = [render("zoom", "look", self.look, names)]
         return Wording(system, "\n\n".join(filter(None, [self.opening, *body])))
 
 
@@ -95,7 +95,8 @@ def _reads(text: str, name: str) -> bool:
     return compile_template(text).reads(name)
 
 
-def _render(kind: str, key: str, text: str, names: Mapping[str, Any]) -> str:
+def render(kind: str, key: str, text: str, names: Mapping[str, Any]) -> str:
+    """The template `text` of `kind.key`, filled in. Raises PromptFault."""
     try:
         return compile_template(text).render(names).strip()
     except TemplateFault as fault:

@@ -160,6 +160,12 @@ def check_variant(layer: Layer) -> tuple[dict[str, Block], list[Diagnostic]]:
             problems.append(conflict_diagnostic(layer, kind, conflict))
     if all(kind in blocks for kind in layer if kind == "answer" or field_name(kind)):
         problems += (conflict_diagnostic(layer, *each) for each in _record_conflicts(blocks))
+    if "tiles" in blocks and isinstance(asked := blocks.get("answer"), Answer) and asked.per_label:
+        conflict = Conflict("per_label", "answers for each label cannot be combined over tiles")
+        problems.append(conflict_diagnostic(layer, "answer", conflict))
+    if "tiles" in blocks and isinstance(zoom := blocks.get("zoom"), Zoom) and zoom.by == "score":
+        conflict = Conflict("by", "a zoom by `score` cuts the picture itself", "remove `tiles`")
+        problems.append(conflict_diagnostic(layer, "zoom", conflict))
     return blocks, problems
 
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.blocks import Settings
-from scaffoldlang.compiler.compiled import Compiled, Inputs
+from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.decoder import Convention
 from scaffoldlang.compiler.history import History, read_history
+from scaffoldlang.compiler.inputs import Inputs
+from scaffoldlang.compiler.intent import implied_answer
 from scaffoldlang.compiler.layout import Stage
 from scaffoldlang.compiler.prompt import plain_item
 from scaffoldlang.compiler.resolve import (
@@ -171,6 +173,8 @@ class Spec:
         options = None if choices is None else tuple(map(str, choices))
         if options and not answer and not (settings.answer and "type" in settings.answer.model_fields_set):
             answer = Answer(type="choice")
+        if not answer and settings.needs_answer_type:
+            answer = implied_answer(question or "")
         answer = self.answer_for(answer)
         pictures = read_pictures(image)
         regions = read_regions(marks) if marks is not None and settings.labels_regions else None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any
 
 from scaffoldlang.core.errors import InputError
@@ -58,10 +59,10 @@ def estimate(experiment: Experiment, plan: Mapping[str, Placement], lacking: lis
     manifest, arms = experiment.manifest, []
     excluded = {item: placement.problem for item, placement in plan.items() if placement.problem}
     usable, price = shuffled(plan.keys() - excluded.keys(), manifest.seed), manifest.model.price
-    for arm, count, tokens in zip(
-        experiment.arms, lacking, _mean_tokens(experiment, plan, usable), strict=True
+    for arm, count, (each, tokens) in zip(
+        experiment.arms, lacking, _sampled(experiment, plan, usable), strict=True
     ):
-        calls = count * arm.calls
+        calls = math.ceil(count * each)
         usage = Usage(round(calls * tokens), calls * REPLY_TOKENS)
         cost = (price.of(usage) or 0) if price else None
         arms.append(ArmCost(arm.name, len(usable), calls, usage.input_tokens, cost))
@@ -78,17 +79,23 @@ def estimate(experiment: Experiment, plan: Mapping[str, Placement], lacking: lis
     )
 
 
-def _mean_tokens(experiment: Experiment, plan: Mapping[str, Placement], ids: list[str]) -> list[float]:
-    """The input tokens of each arm's first call, averaged over the first few of these items."""
+def _sampled(
+    experiment: Experiment, plan: Mapping[str, Placement], ids: list[str]
+) -> list[tuple[float, float]]:
+    """Each arm's calls for an item, and the input tokens of a call, averaged over the first few items."""
     arms, conditions = experiment.arms, experiment.conditions
-    tokens: list[list[float]] = [[] for _ in arms]
+    samples: list[list[tuple[int, float]]] = [[] for _ in arms]
     for item in experiment.items(ids[: max(3, _SAMPLED_REQUESTS // len(arms))]):
         pictures = SharedPictures(item.images)
-        for arm, own in zip(arms, tokens, strict=True):
+        for arm, own in zip(arms, samples, strict=True):
             with suppress(InputError):
                 out = arm.start(item, pictures.read(), conditions, plan[item.id].enlarge)
-                own.append(_tokens(out.request, conditions.profile.patch or PATCH))
-    return [sum(own) / max(1, len(own)) for own in tokens]
+                tokens = (_tokens(each, conditions.profile.patch or PATCH) for each in out.requests())
+                own.append((out.most_calls, fmean(tokens)))
+    return [
+        (fmean(calls for calls, _ in own), fmean(tokens for _, tokens in own)) if own else (arm.calls, 0)
+        for arm, own in zip(arms, samples, strict=True)
+    ]
 
 
 def _tokens(request: Request, patch: int) -> float:

@@ -10,6 +10,7 @@ from statistics import median, median_low
 from typing import Any, NamedTuple
 
 from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.compiler.combine import answer_key
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.core.geometry import Box, Size, tidy
 from scaffoldlang.core.scene import Anchor
@@ -45,7 +46,7 @@ def agree(results: Sequence[Result], answer: Answer, sizes: Sequence[Size]) -> R
     values = [each.answer for each in results]
     if answer.type == "integer":  # partitions differ in their labels, but count the same things
         values = [sum(value.values()) if isinstance(value, dict) else value for value in values]
-    votes = Counter(keys := list(map(_key, values)))
+    votes = Counter(keys := list(map(answer_key, values)))
     most = max(votes.values())
     tied = [at for at, key in enumerate(keys) if votes[key] == most]
     if answer.type == "list" and most < needed:
@@ -55,20 +56,12 @@ def agree(results: Sequence[Result], answer: Answer, sizes: Sequence[Size]) -> R
     return results[tied[0]]
 
 
-def _key(value: Any) -> Hashable:
-    if isinstance(value, dict):
-        return tuple((label, _key(entry)) for label, entry in value.items())
-    if isinstance(value, list):
-        return tuple(map(_key, value))
-    return " ".join(value.casefold().rstrip(".!").split()) if isinstance(value, str) else repr(value)
-
-
 def _common_entries(lists: Sequence[Any]) -> list[Any]:
     """Each entry as often as a majority gives it. Labels differ between partitions, so they are dropped."""
     flat = [[e for part in each.values() for e in part] if isinstance(each, dict) else each for each in lists]
-    counts, seen, common = [Counter(map(_key, each)) for each in flat], Counter[Hashable](), []
+    counts, seen, common = [Counter(map(answer_key, each)) for each in flat], Counter[Hashable](), []
     for entry in (entry for each in flat for entry in each):
-        seen[key := _key(entry)] += 1
+        seen[key := answer_key(entry)] += 1
         if seen[key] <= median_low(count[key] for count in counts):
             common.append(entry)
     return common

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from scaffoldlang.compiler.answers import Answer
-from scaffoldlang.compiler.compiled import Compiled, Turn
+from scaffoldlang.compiler.call import Turn
+from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.confidence import pooled_confidence
 from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
@@ -76,7 +77,7 @@ def vote(specs: SpecSource | Iterable[SpecSource], *more: SpecSource, name: str 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Poll:
-    """A vote on one input. The voters are asked in turn, and the request is that of the next."""
+    """A vote on one input. `request` is that of the first voter that has not ended; `requests` has all."""
 
     ballots: tuple[Compiled, ...]
     """Each voter's own conversation."""
@@ -102,6 +103,13 @@ class Poll:
     def request(self) -> Request:
         return self._current.request
 
+    def requests(self) -> Iterator[Request]:
+        return (request for ballot in (() if self.done else self.ballots) for request in ballot.requests())
+
+    @property
+    def most_calls(self) -> int:
+        return 0 if self.done else sum(ballot.most_calls for ballot in self.ballots)
+
     @property
     def messages(self) -> list[dict[str, Any]]:
         return self._current.messages
@@ -111,7 +119,10 @@ class Poll:
 
     @property
     def turns(self) -> tuple[Turn, ...]:
-        return tuple(turn for ballot in self.ballots for turn in ballot.turns)
+        """Voter by voter, in whatever order they were asked, up to a call that failed."""
+        turns = [turn for ballot in self.ballots for turn in ballot.turns]
+        failed = (at for at, turn in enumerate(turns, 1) if turn.reply.status == "failed")
+        return tuple(turns[: next(failed, None)])
 
     @property
     def done(self) -> bool:
@@ -123,6 +134,17 @@ class Poll:
             raise InputError("the conversation is over; read `result`")
         current = self._current
         return replace(self, ballots=tuple(b.next(reply) if b is current else b for b in self.ballots))
+
+    def next_all(self, replies: Sequence[str | Reply | None]) -> "Poll":
+        """What follows `replies` to the first of `requests()`, in their order."""
+        ballots, left = [], list(replies)
+        for ballot in self.ballots:
+            count = 0 if self.done else ballot.waiting
+            ballots.append(ballot.next_all(left[:count]))
+            del left[:count]
+        if left:
+            raise InputError(f"there are {len(replies)} replies to {len(replies) - len(left)} requests")
+        return replace(self, ballots=tuple(ballots))
 
     @property
     def result(self) -> Result:
@@ -136,7 +158,7 @@ class Poll:
         counted, absent = ([each for each in results if each.status == kind] for kind in ("ok", "not_found"))
         result = results[0]
         if self.turns[-1].reply.status == "failed":
-            result = results[-1]
+            result = next(b.result for b in self.ballots if b.turns and b.turns[-1] is self.turns[-1])
         elif len(absent) > len(counted):
             result = absent[0]
         elif counted:

@@ -104,3 +104,22 @@ def test_a_spec_words_the_turn_that_asks_where_to_look():
         spec.compile(flat(800, 800), "What colour?").prompt  # noqa: B018
     with pytest.raises(sl.SpecError, match="unknown name `questoin`"):
         spec.set({"zoom.look": "{{ questoin }}"})
+
+
+def test_two_distant_places_get_a_crop_each():
+    out = sl.load("scaffold_zoom").compile(photo(1100, 900), "Are they alike?").next("[[(1,1), (8,10)]]")
+    assert [frame.window for frame in out.scene.frames] == [(0, 0, 300, 300), (800, 600, 1100, 900)]
+    assert len(out.images) == 2 and len(set(labels(out))) == len(labels(out))
+    assert out.locate("(2,8,10)")[0].point == pytest.approx((1000, 800), abs=1)
+
+
+def test_places_that_meet_share_a_crop():
+    out = sl.load("scaffold_zoom").compile(photo(1100, 900), "Are they alike?").next("[[(4,4), (4,6)]]")
+    assert [frame.window for frame in out.scene.frames] == [(200, 200, 800, 600)]
+
+
+def test_numbers_on_the_second_crop_lie_on_the_one_source():
+    spec = sl.parse("grid {}, answer { type: list, of: point }, zoom { radius: 0, show: plain, size: 400 }")
+    out = talk(spec.compile(flat(1600, 1600)), "[[A1, D4]]", "[[(1, 10, 20), (2, 30, 40)]]")
+    assert out.result.answer == [[10, 20], [1230, 1240]]
+    assert [match.frame for match in out.result.matches] == [0, 0]

@@ -101,11 +101,18 @@ def test_a_list_keeps_the_places_that_most_voters_name():
 
 def test_a_voter_may_zoom():
     zooming = sl.parse("grid { rows: 2, cols: 2 }\nzoom { radius: 0 }")
-    replies = iter(["[[B2]]", "[[A1]]", "[[C3]]"])
-    result = sl.ask(
-        sl.vote(zooming, GRIDS[2]), PICTURE, "Where?", lambda _: next(replies), answer=sl.Answer(type="point")
-    )
-    assert Box(300, 300, 360, 360).center == tuple(result.answer)
+    poll = sl.vote(zooming, GRIDS[2]).compile(PICTURE, "Where?", answer=sl.Answer(type="point"))
+    in_turn = poll.next("[[B2]]").next("[[A1]]").next("[[C3]]")
+    assert len(list(poll.requests())) == 2 and poll.most_calls == 3
+    together = poll.next_all(["[[B2]]", "[[C3]]"]).next_all(["[[A1]]"])
+    assert [turn.reply for turn in together.turns] == [turn.reply for turn in in_turn.turns]
+    assert Box(300, 300, 360, 360).center == tuple(in_turn.result.answer) == tuple(together.result.answer)
+
+
+def test_a_call_that_fails_among_those_sent_together_fails_the_vote():
+    failure = sl.Reply("", "failed", "the server is down", transient=True)
+    poll = sl.vote(GRIDS).compile(PICTURE, "Is it?").next_all(["yes", failure, "yes"])
+    assert poll.result.detail == "the server is down" and poll.turns[-1].reply is failure
 
 
 @pytest.mark.parametrize(
