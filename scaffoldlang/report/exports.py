@@ -15,7 +15,7 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
-_MINUS = re.compile(r"(?<!\S)-(?=\d)")
+_MINUS = re.compile(r"(?<![^\s(])-(?=\d)")
 
 Titled = tuple[str, Table]
 
