@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -81,7 +81,7 @@ class Answer(Block):
     """The form of the answer. In a run the task supplies it, and a spec may refine but not contradict it."""
 
     kind = "answer"
-    templates = ("instruction",)
+    templates: ClassVar[tuple[str, ...]] = ("instruction",)
 
     type: Literal[ValueType, "record"] = Field(
         default="text",

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from scaffoldlang.compiler.answers import Format, Reading
@@ -38,15 +38,12 @@ class RecordFormat(Format):
 
     @lazy
     def _formats(self) -> dict[str, FieldFormat]:
-        shared = {each.name: getattr(self, each.name) for each in fields(Format)}
+        shared = Format(**{each.name: getattr(self, each.name) for each in fields(Format)})
         formats = {}
         for name, field in self._fields.items():
             inherits = (field.coordinates, field.order) == (self.answer.coordinates, self.answer.order)
-            own = {
-                "answer": field,
-                "convention": self.convention if inherits else field.convention(self.profile),
-            }
-            formats[name] = FieldFormat(field, Format(**shared | own))
+            convention = self.convention if inherits else field.convention(self.profile)
+            formats[name] = FieldFormat(field, replace(shared, answer=field, convention=convention))
         return formats
 
     @lazy
@@ -99,7 +96,8 @@ class RecordFormat(Format):
         nested = {name for name, field in self._fields.items() if field.is_spatial or field.per_label}
         objects = {key for key, name in self._names.items() if name in nested}
         verbs = self._fields[self._verb].options if self._verb else ()
-        return Vocabulary(self._names, objects, set(map(folded, verbs)))
+        heads = {key for key, name in self._names.items() if name == self._verb}
+        return Vocabulary(self._names, objects, set(map(folded, verbs)), heads)
 
     def locate(self, text: str) -> list[Anchor]:
         if find_named_values(text, self._vocabulary).records:

@@ -1,7 +1,9 @@
 """The named values that a reply gives for a record: as JSON, as a call, or as `name: value` lines."""
 
+import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from scaffoldlang.reading.markup import plain_punctuation
@@ -29,6 +31,8 @@ class Vocabulary(NamedTuple):
     """Those of the names whose values may be objects themselves."""
     verbs: Collection[str]
     """The words that say which action it is, and so may be the name of a call."""
+    verb_names: Collection[str]
+    """The names of the field that holds such a word."""
 
 
 class NamedValues(NamedTuple):
@@ -111,7 +115,9 @@ def _in_words(text: str, vocabulary: Vocabulary) -> Offered:
         lines = _FENCE.sub("", each).strip().splitlines()
         values, flaw = _lines(lines, vocabulary)
         # One line may hold a whole command, alone or as in `Action: click(3)`.
-        said = values[0][1] if len(values) == 1 else None if values or len(lines) != 1 else lines[0]
+        said = lines[0] if len(lines) == 1 and not values else None
+        if len(values) == 1 and values[0][0] in vocabulary.verb_names:
+            said = values[0][1]
         command = _COMMAND.fullmatch(said.strip("`* ")) if said else None
         if command and folded(command["verb"]) in vocabulary.verbs and not flaw:
             argument = (command["called"] or command["boxed"] or command["bare"] or "").strip()
@@ -157,5 +163,8 @@ def _plain(value: str) -> str | None:
 
 def unquoted_value(value: str) -> str | None:
     """What stands between the quotes, if all of the value does."""
+    if value.startswith('"'):
+        with suppress(ValueError):
+            return str(json.loads(value))
     quoted = _QUOTED.fullmatch(value)
     return quoted and quoted[quoted.lastindex or 0]

@@ -29,6 +29,9 @@ _REJECTS = re.compile(
 _OR = re.compile(r"\bor\b|^\W*/\W*$", re.I)
 _SETTLES = re.compile(r"\b(answer|final|finally|actually|so|therefore|thus|wait|correct\w*)\b", re.I)
 _REVISES = re.compile(r"\b(total|sum|but|instead|again)\b|=|->", re.I)
+_RECALLS = re.compile(
+    r"\b(?:previous(?:ly)?|earlier|last (?:step|action|time)|example|I (?:did|tried))\b", re.I
+)
 _TAKES_BACK = re.compile(
     r"(?:^|[.!\n])\W{0,8}(?:actually|wait[,.!]|no[,.!]|instead|correction|sorry|oops"
     r"|on second thought|or\b|if\b)",
@@ -218,10 +221,11 @@ def _replaces(before: str, lead: str, rest: str, action: bool) -> bool:
 
 
 def is_disowned(before: str, after: str) -> bool:
-    """Whether the words round an action deny it, make it depend on something, or take it back."""
+    """Whether the words round an action deny it, only quote it, make it conditional or take it back."""
     lead = (sentences_of(before[-300:] + "@") or [""])[-1]
     rest = (sentences_of("@" + after[:300]) or [""])[0]
-    return _is_denied(lead, rest) or is_conditional(lead) or bool(_TAKES_BACK.search(after))
+    recalled = _RECALLS.search(clauses_of(lead)[-1])
+    return _is_denied(lead, rest) or is_conditional(lead) or bool(recalled or _TAKES_BACK.search(after))
 
 
 def _is_denied(lead: str, rest: str) -> bool:
