@@ -125,11 +125,13 @@ class Spec:
         return _checked(Spec(document.with_changes(layer), self._name, kept), [])
 
     def with_record_of(self, other: "Spec") -> "Spec":
-        """A copy that asks for the same record as `other`."""
-        fields = {kind: section for kind, section in other._layer.items() if field_name(kind)}
-        answer = other._layer["answer"]
-        layer = {"answer": Section(answer.span, {"type": answer.settings["type"]}), **fields}
-        return Spec(self._document.with_changes(layer), self._name, self._variant)
+        """A copy that asks for the record of `other`'s first variant, if it has one and this spec no type."""
+        theirs, ours = (spec.space.pick(0)[1] for spec in (other, self))
+        fields = {kind: section for kind, section in theirs.items() if field_name(kind)}
+        if not (fields and "answer" in theirs) or ("answer" in ours and "type" in ours["answer"].settings):
+            return self
+        answer = Section(theirs["answer"].span, {"type": parse_override("answer.type", "record", False)})
+        return Spec(self._document.with_changes({"answer": answer, **fields}), self._name, self._variant)
 
     def answer_for(self, task: Answer | None) -> Answer | None:
         """The task's answer format as the spec refines it. Raises SpecError if the two contradict."""

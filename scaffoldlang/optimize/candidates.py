@@ -26,7 +26,8 @@ class Candidates:
         sources = space, "plain", *([against] if isinstance(against, Spec | str | os.PathLike) else against)
         self.space, plain, *rivals = (spec.set(common) if common else spec for spec in map(load, sources))
         plain.limit_variants(1, "a setting that all share takes one value")
-        self._fixed = [plain, load("cot").set({**common, **_COT})]
+        plain, *rivals = (spec.with_record_of(self.space) for spec in (plain, *rivals))
+        self._fixed = [plain, load("cot").set({**common, **_COT}).with_record_of(self.space)]
         families = [[_dimension(axis) for axis in branch.axes] for branch in self.space.space.branches]
         self.search_space = SearchSpace([[], [], *families])
         self._arms: dict[int, Arm] = {}

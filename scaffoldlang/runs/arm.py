@@ -123,10 +123,7 @@ def _sharing_a_record(arms: list[Arm]) -> list[Arm]:
     owner = next((arm.specs[0] for arm in arms if arm.answer_type == "record"), None)
     if owner and any(len(arm.specs) > 1 for arm in arms):
         raise InputError(f"`{owner.name}` asks for a record, on which no vote is taken; leave the vote out")
-    return [
-        replace(arm, specs=(arm.specs[0].with_record_of(owner),)) if owner and not arm.answer_type else arm
-        for arm in arms
-    ]
+    return [replace(arm, specs=(arm.specs[0].with_record_of(owner),)) if owner else arm for arm in arms]
 
 
 def _space_for(arms: list[Arm], spaces: list[tuple[str, list[Arm]]]) -> str:

@@ -10,6 +10,7 @@ import scaffoldlang as sl
 from scaffoldlang.cli.main import main
 from scaffoldlang.language.format import format_tree
 from scaffoldlang.language.parse import parse_tree
+from tests.backends.server import Server, say
 from tests.support import flat
 
 MARKS = [
@@ -321,3 +322,30 @@ def test_locate_names_the_places_of_an_action(tmp_path, capsys):
     for text in ('{"action": "type", "target": 2, "text": "mark 1"}', "2"):
         assert main(["locate", "agent", str(picture), text, "--marks", str(marks), "--json"]) == 0
         assert [match["id"] for match in json.loads(capsys.readouterr().out)["matches"]] == ["name"]
+
+
+def test_ask_prints_the_action_of_a_tool_call(tmp_path, capsys):
+    flat().save(picture := tmp_path / "a.png")
+    (marks := tmp_path / "a.json").write_text(json.dumps(MARKS))
+    call = {"id": "c", "type": "function", "function": {"name": "click", "arguments": '{"target": "1"}'}}
+    with Server(say(None, "tool_calls", tool_calls=[call])) as server:
+        words = ["ask", "agent", picture, "-q", "Save.", "--marks", marks, "-o", tmp_path / "b.png"]
+        assert main([*map(str, words), "-m", "openai:test", "--base-url", server.url]) == 0
+    assert json.loads(capsys.readouterr().out) == CLICK
+
+
+def test_a_search_asks_its_baselines_for_the_record(tmp_path):
+    space = sl.parse("grid { rows: 2..3 }, answer { type: record }, field n { type: integer }")
+    rows = [{"image": f"{n}.png", "question": "What?", "answer": {"n": 2}} for n in range(12)]
+    for n in range(12):
+        flat(100 + n, 100).save(tmp_path / f"{n}.png")
+    (data := tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    asked = []
+
+    def model(messages):
+        asked.append(messages[-1]["content"][-1]["text"])
+        return '{"n": 2}'
+
+    sl.search(space, data, model, budget=100, out=tmp_path / "search")
+    assert all('- "n": a whole number' in text for text in asked)
+    assert any(text.startswith("What?") for text in asked)

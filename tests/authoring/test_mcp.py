@@ -142,6 +142,14 @@ def test_mark_and_locate_agree_with_the_compiler(call, given, spec, more):
     assert call("locate", **given, text=f"[[{last['label']}]]").structured_content["matches"] == [last]
 
 
+def test_locate_reads_an_action(call):
+    given = {"image": "coffee.jpg", "spec": "agent", "marks": [{"box": [0, 0, 80, 40], "id": "cup"}]}
+    found = facts(call("locate", **given, text='click({"target": 1})'))
+    assert found["answer"] == {"action": "click", "target": [40, 20], "target_id": "cup"}
+    assert [match["id"] for match in found["matches"]] == ["cup"]
+    assert "missing" in facts(call("locate", **given, text='{"action": "click"}'))["detail"]
+
+
 def test_locate_gives_the_answer_that_the_spec_asks_for(call):
     given = {"image": "coffee.jpg", "spec": GRID + "\nanswer { type: point }"}
     assert facts(call("locate", **given, text="It is in [[A2]]."))["answer"] == [37.5, 100]
