@@ -2,12 +2,13 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from scaffoldlang.backends.hf.attention import fastest_attention
+from scaffoldlang.backends.hf import vision
 from scaffoldlang.backends.hf.batch import Piece
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.inputs import ModelInputs, pictures_of
@@ -94,7 +95,7 @@ class Prompts:
         grid = pixels.get("image_grid_thw")
         for key in ("rows", "cols"):
             pixels.pop(key, None)
-        with fastest_attention(model.device, model.dtype):
+        with vision.tuned(model) if vision.gains(model) else nullcontext():
             output = model.get_image_features(**pixels.to(model.device, dtype=model.dtype), return_dict=True)
         levels = [output.pooler_output, *(output.get("deepstack_features") or ())]
         return _Encoded(expansion, grid, torch.stack([level[0] for level in levels]))

@@ -1,11 +1,12 @@
-"""Attention for a vision tower on a CPU that has bfloat16 products but no matrix unit.
+"""A faster vision tower on a CPU that has bfloat16 products (AVX-512 BF16) but no matrix unit (AMX).
 
 Torch's fused attention computes at the speed of float32 there. Plain products, one head at a time so that
-the scores stay in the processor's cache, use the bfloat16 instructions.
+the scores stay in the processor's cache, use the bfloat16 instructions. The model is left as it was.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,12 +17,45 @@ _FEWEST_TOKENS = 256
 """With fewer, a loop over the heads costs more than it saves."""
 _MOST_SCORES = 1 << 20
 """How many attention scores are held at once."""
+_PLAIN_MLPS = ("Idefics3VisionMLP", "SmolVLMVisionMLP")
+"""These compute `fc2(activation_fn(fc1(x)))`."""
 
 
-def fastest_attention(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[Any]:
-    """Within it, this thread computes attention in the way that is fastest for the device and the format."""
-    gains = torch.cpu._is_avx512_bf16_supported() and not torch.cpu._is_amx_tile_supported()
-    return ByHead() if device.type == "cpu" and dtype == torch.bfloat16 and gains else nullcontext()
+def gains(model: Any) -> bool:
+    """Whether `tuned` makes this model faster, on its device and in its number format."""
+    suits = torch.cpu._is_avx512_bf16_supported() and not torch.cpu._is_amx_tile_supported()
+    return bool(model.device.type == "cpu" and model.dtype == torch.bfloat16 and suits)
+
+
+@contextmanager
+def tuned(model: Any) -> Iterator[None]:
+    """Within it, pictures are encoded with the faster kernels, which differ only in their rounding."""
+    mlps = [module for module in model.modules() if _can_fuse(module)]
+    for mlp in mlps:
+        mlp.forward = partial(_fused, mlp)
+    try:
+        with ByHead():
+            yield
+    finally:
+        for mlp in mlps:
+            del mlp.forward
+
+
+def _can_fuse(module: Any) -> bool:
+    return (
+        type(module).__name__ in _PLAIN_MLPS
+        and module.config.hidden_act == "gelu_pytorch_tanh"
+        and type(module.fc1) is torch.nn.Linear  # not quantised
+        and "forward" not in vars(module)
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    )
+
+
+def _fused(mlp: Any, states: torch.Tensor) -> Any:
+    """OneDNN applies the GELU as it writes the product, at a quarter of the cost of a pass of its own."""
+    return mlp.fc2(
+        torch.ops.mkldnn._linear_pointwise(states, mlp.fc1.weight, mlp.fc1.bias, "gelu", [], "tanh")
+    )
 
 
 class ByHead(TorchFunctionMode):

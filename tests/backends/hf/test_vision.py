@@ -1,4 +1,4 @@
-"""Attention by plain products is torch's own, up to rounding."""
+"""The faster kernels of the vision tower give torch's own results, up to rounding."""
 
 import pytest
 
@@ -13,7 +13,7 @@ def test_it_is_scaled_dot_product_attention(tokens, options):
     import torch
     from torch.nn.functional import scaled_dot_product_attention
 
-    from scaffoldlang.backends.hf.attention import ByHead
+    from scaffoldlang.backends.hf.vision import ByHead
 
     torch.manual_seed(0)
     tensors = torch.randn(3, 2, tokens, 3, 8).transpose(2, 3)
@@ -25,10 +25,13 @@ def test_it_is_scaled_dot_product_attention(tokens, options):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_gives_the_plain_loops_tokens_with_it(tiny, family, monkeypatch):
-    from scaffoldlang.backends.hf import attention, prompts
+    from scaffoldlang.backends.hf import vision
 
-    monkeypatch.setattr(attention, "_FEWEST_TOKENS", 1)
-    monkeypatch.setattr(prompts, "fastest_attention", lambda *_: attention.ByHead())
+    monkeypatch.setattr(vision, "_FEWEST_TOKENS", 1)
+    monkeypatch.setattr(vision, "gains", lambda _: True)
     backend = tiny(family)
     assert_as_plain(backend, [ask(photo("cat", (260, 120)), "Describe it.")])
     assert backend._engine.is_fast
+    modules = list(backend.checkpoint.model.modules())
+    assert any(map(vision._can_fuse, modules)) == (family in ("idefics3", "smolvlm"))
+    assert not any("forward" in vars(module) for module in modules)
