@@ -171,7 +171,13 @@ class MarkingTools:
         else:
             regions = None if marks is None else read_regions(marks, scale=marks_scale)
         options = replace(self.options, question=question, seed=seed, marks=regions)
-        return options.compile(variant, [Unread(path)])
+        out = options.compile(variant, [Unread(path)])
+        if out.waiting > 1:
+            raise InputError(
+                f"the spec cuts the picture into {out.waiting} requests, and a tool gives one; "
+                "take a spec without `tiles` or a scored zoom, and use the tool `zoom` for parts"
+            )
+        return out
 
 
 def _content(out: Compiled, facts: dict[str, Any]) -> Content:

@@ -129,6 +129,8 @@ class _AnswerPrinter:
             self.status = max(self.status, int(result.status == "failed"))
             reply = f"\n{result.reply}" if result.reply and not self._as_json else ""
             print(_plain(f"{prefix}{result.status}: {result.detail}{reply}"), file=sys.stderr)
+        elif result.detail and not self._as_json:
+            print(f"{prefix}note: {result.detail}", file=sys.stderr)
         if self._as_json:
             print(json.dumps({"images": list(map(str, images)), **result.to_json()}), flush=True)
         elif result.status == "ok":

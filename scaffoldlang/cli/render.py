@@ -5,6 +5,7 @@ import json
 import math
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -141,6 +142,10 @@ class Renderer:
                 _ = out.prompt
             except SpecError as error:
                 raise error.in_variant(spec.name if spec.variant else "") from None
+            if len(out.scene.frames) < len(pictures):
+                raise InputError(f"`{spec.name}` sends one crop at a time; render it without --together")
+            if out.waiting > 1 and len(self.variants) == 1:
+                warnings.warn("the first turn holds several requests; only the first is drawn", stacklevel=1)
             added += sum(max(0, math.prod(f.size) - 2 * math.prod(f.source.size)) for f in out.scene.frames)
             compiled.append(out)
         return compiled

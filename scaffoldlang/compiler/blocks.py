@@ -75,6 +75,7 @@ class Prompt(Block):
 
 _Few = Annotated[int, whole(1, 8), Takes("a whole number from 1 to 8")]
 _Cuts = Annotated[int, whole(1, 32), Takes("a whole number from 1 to 32")]
+_TileCount = Annotated[int, whole(1, 1024), Takes("a whole number from 1 to 1024")]
 _Overlap = Annotated[float, Field(strict=True, ge=0, le=0.5), Takes("a number from 0 to 0.5")]
 
 
@@ -152,9 +153,10 @@ class Tiles(Block):
     )
     cols: _Cuts | Literal["auto"] = Field(default="auto", description="How many columns, likewise.")
     at_least: _Few = Field(default=1, description="The fewest rows or columns that `auto` cuts.")
-    max_tiles: Annotated[int, whole(1, 1024), Takes("a whole number from 1 to 1024")] = Field(
-        default=64,
-        description="The most tiles that `auto` cuts one picture into. Past that, tiles are shrunk.",
+    max_tiles: _TileCount | Literal["auto"] = Field(
+        default="auto",
+        description="The most tiles that `auto` cuts one picture into. Past that, tiles are shrunk. "
+        "`auto` is 64, or more if the marks do not fit on so few.",
     )
     overlap: _Overlap = Field(
         default=0.1,

@@ -18,7 +18,7 @@ _HOW_MANY = r"(?:how many|count(?: the number of)?|what is the (?:total )?number
 _NAMES_A_THING = [
     re.compile(f"{_POLITE}{pattern}(?:,? please)?", re.I)
     for pattern in (
-        rf"(?:{_POINTS}|find|show me where|show me|mark|select|press|touch|identify) {_THING}(?: is| are)?",
+        rf"(?:{_POINTS}|find|show me where|show me|mark|select|press|touch|identify|highlight|indicate|spot) {_THING}(?: is| are)?",
         rf"where(?: is| are|'s| can (?:I|you) (?:find|see)) {_THING}(?: located)?",
         rf"(?:is there|are there|(?:do|can) you see|does {_PICTURE} (?:contain|show|have)) {_THING}",
         rf"{_HOW_MANY} {_THING}(?: (?:are|is)(?: there)?| (?:can|do) you see)?",
@@ -29,7 +29,8 @@ _NAMES_A_THING = [
     )
 ]
 _BARE_THING = re.compile(r"(?:the|an?) (?P<thing>(?:(?!\b(?:is|are|has|have|was|were)\b).)+)", re.I)
-_DETERMINER = re.compile(r"^(?:the|an?|any|this|that|these|those|all(?: the)?|every|each) ", re.I)
+_DETERMINER = re.compile(r"^(?:the|an?|any|this|that|these|those|all(?: the)?|every|each|my|your|our) ", re.I)
+_THEN_POINT = re.compile(rf",? and (?:then )?{_POINTS} (?:it|them)$", re.I)
 _ASKS_MORE = re.compile(
     r"\b(?:and|then) (?:tell|say|give|answer|describe|what|how)\b|\bin relation to\b", re.I
 )
@@ -51,7 +52,7 @@ def target_of(question: str) -> str | None:
 
 def as_target(phrase: str) -> str | None:
     """The phrase without its article, if it is short and names something."""
-    thing = _DETERMINER.sub("", " ".join(phrase.split()).strip(" .!?"))
+    thing = _DETERMINER.sub("", _THEN_POINT.sub("", " ".join(phrase.split()).strip(" .!?")))
     plain = 0 < len(thing.split()) <= _MOST_WORDS and len(thing) <= _LONGEST and not _ASKS_MORE.search(thing)
     return thing if plain and thing.lower() not in _VAGUE and any(map(str.isalnum, thing)) else None
 

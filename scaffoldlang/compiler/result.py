@@ -20,7 +20,7 @@ class Result:
     matches: tuple[Anchor, ...] = ()
     """The places that the answer names."""
     detail: str = ""
-    """Why the status is not `ok`."""
+    """Why the status is not `ok`. Beside an answer, it says that a scan had no probabilities to go by."""
     usage: Usage = Usage()
     """Summed over all turns."""
     confidence: float | None = None

@@ -41,9 +41,10 @@ _RATE = (
 )
 _SUREST = 1e-6
 """No probability is taken to be nearer than this to 0 or 1."""
-_WORDS = {"yes": 0.9, "no": 0.01}
+_SUREST_RATING = 0.02
+_WORDS = {"yes": 0.9, "no": 0.03}
 """The probabilities that bare words stand for."""
-_ABSENT = 0.02
+_ABSENT = 0.1
 """The target is not there if no crop is likelier than this to hold it."""
 
 
@@ -98,7 +99,8 @@ class _Look(Call):
             return None, False
         rating = Answer(type="number").parse(reply.text) if self.rated else None
         if rating is not None and 0 <= rating <= 100:
-            return (rating if 0 < rating < 1 else rating / 100), False
+            share = rating if 0 < rating < 1 else rating / 100
+            return min(max(share, _SUREST_RATING), 1 - _SUREST_RATING), False
         return _WORDS.get(Answer(type="yes_no").parse(reply.text)), False
 
 
@@ -221,7 +223,7 @@ class Scan:
                 return Result("failed", None, reply.text, detail=error.diagnostics[0].message)
             return replace(self, question=question, calls=(question,))
         scored = [each for step in self.steps for each in step]
-        if max(each.log_odds for each in scored) < _log_odds(_ABSENT):
+        if max(each.log_odds for each in scored) <= _log_odds(_ABSENT):
             return Result("not_found", None, reply.text, detail="the model sees the target in no crop")
         step = (cell.window.width, cell.window.height)
         match = Anchor("", point, cell.window, None, "", cell.frame, step)

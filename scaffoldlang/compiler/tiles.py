@@ -38,23 +38,27 @@ class Tile(NamedTuple):
     """The core with its overlap."""
 
 
-def count_tiles(size: Size, tiles: Tiles, stage: Stage) -> tuple[int, int]:
-    """Rows and columns: the fewest tiles that the model does not shrink, and of those the squarest."""
+def count_tiles(size: Size, tiles: Tiles, stage: Stage, limit: int, room: float) -> tuple[int, int]:
+    """Rows and columns: the fewest tiles that the model does not shrink, and of those the squarest.
+
+    Each leaves `room` to be enlarged so many times. If that takes more than `limit` tiles,
+    they are the ones that it shrinks least.
+    """
 
     def options(cuts: int | str, side: int) -> range:
         most = max(1, side // _LEAST_SIDE)
         least = min(most, cuts if isinstance(cuts, int) else tiles.at_least)
-        return range(least, (least if isinstance(cuts, int) else min(most, max(least, tiles.max_tiles))) + 1)
+        return range(least, (least if isinstance(cuts, int) else min(most, max(least, limit))) + 1)
 
     def tile(shape: tuple[int, int]) -> Size:
         width, height = (
-            math.ceil(side / cuts * (1 + tiles.overlap * min(2, cuts - 1)))
+            math.ceil(room * side / cuts * (1 + tiles.overlap * min(2, cuts - 1)))
             for side, cuts in zip(size, shape[::-1], strict=True)
         )
         return width, height
 
     rows, cols = options(tiles.rows, size[1]), options(tiles.cols, size[0])
-    most = max(tiles.max_tiles, rows[0] * cols[0])
+    most = max(limit, rows[0] * cols[0])
     shapes = [(r, c) for r in rows for c in range(cols[0], min(cols[-1], most // r) + 1)]
     shapes.sort(key=lambda shape: (math.prod(shape), max(tile(shape))))
     whole_enough = (shape for shape in shapes if _kept(tile(shape), stage) >= _KEPT)

@@ -17,6 +17,9 @@ from scaffoldlang.compiler.tiles import Tile, count_tiles, cut_between_objects, 
 from scaffoldlang.core.errors import LayoutError
 from scaffoldlang.core.message import Reply
 
+_ATTEMPTS = ((64, 1.0), (256, 1.0), (256, 1.5), (1024, 2.5))
+"""Until the marks fit, `auto` tries these: the most tiles, and by how much each can be enlarged."""
+
 
 @dataclass(frozen=True, eq=False)
 class Tiling:
@@ -32,19 +35,40 @@ class Tiling:
     @classmethod
     def start(cls, inputs: Inputs, shots: Sequence[Shot], tiles: Tiles) -> "Tiling | Question":
         """Several pictures are cut alike, and their matching tiles are sent together. Raises LayoutError."""
-        answer, stage = inputs.answer or Answer(), inputs.stage
+        answer = inputs.answer or Answer()
         counts = answer.type == "integer" and (
             asks_for_a_count(inputs.question) if tiles.counts == "auto" else tiles.counts
         )
-        views = _cut(inputs, shots, tiles, counts)
-        questions = []
-        if len(views) == 1 or (tiles.whole and not counts and answer.type != "list"):
-            whole = Question(inputs, shots, stage)
-            with suppress(*[LayoutError] * (len(views) > 1)):
+        largest = max(shot.size[0] for shot in shots), max(shot.size[1] for shot in shots)
+
+        def attempt(limit: int, room: float) -> "Tiling | Question":
+            limit = limit if tiles.max_tiles == "auto" else tiles.max_tiles
+            rows, cols = count_tiles(largest, tiles, inputs.stage, limit, room)
+            return cls._of(
+                inputs, shots, _cut(inputs, shots, rows, cols, 0 if counts else tiles.overlap), counts
+            )
+
+        for limit, room in _ATTEMPTS[:-1]:
+            with suppress(LayoutError):
+                return attempt(limit, room)
+        return attempt(*_ATTEMPTS[-1])
+
+    @classmethod
+    def _of(
+        cls, inputs: Inputs, shots: Sequence[Shot], views: list[tuple[Tile, ...]], counts: bool
+    ) -> "Tiling | Question":
+        answer, stage, tiles = inputs.answer or Answer(), inputs.stage, inputs.settings.tiles
+        assert tiles
+        if answer.is_spatial and [mark.kind for mark in stage.marks] == ["marks"]:
+            views = [view for view in views if _has_regions(shots, view)] or views
+        whole, questions = Question(inputs, shots, stage), []
+        if [tile.window for tile in views[0]] == [shot.window for shot in shots]:
+            whole.laid  # noqa: B018
+            return whole
+        if tiles.whole and not counts and answer.type != "list":
+            with suppress(LayoutError):
                 whole.laid  # noqa: B018
                 questions.append(whole)
-            if len(views) == 1:
-                return whole
         # Any other type of answer has its own way to say that a tile shows nothing.
         may_abstain = not (counts or answer.is_spatial or answer.type in ("yes_no", "list"))
         of_whole = ((),) * len(questions)
@@ -78,11 +102,15 @@ class Tiling:
         )
 
 
-def _cut(inputs: Inputs, shots: Sequence[Shot], tiles: Tiles, counts: bool) -> list[tuple[Tile, ...]]:
-    largest = max(shot.size[0] for shot in shots), max(shot.size[1] for shot in shots)
-    rows, cols = count_tiles(largest, tiles, inputs.stage)
+def _cut(
+    inputs: Inputs, shots: Sequence[Shot], rows: int, cols: int, overlap: float
+) -> list[tuple[Tile, ...]]:
     rows, cols = min(rows, *(shot.size[1] for shot in shots)), min(cols, *(shot.size[0] for shot in shots))
-    overlap, is_list = 0 if counts else tiles.overlap, bool(inputs.answer and inputs.answer.type == "list")
-    if (counts or is_list) and len(shots) == 1 and rows * cols > 1:
+    if inputs.answer and inputs.answer.type in ("integer", "list") and len(shots) == 1 and rows * cols > 1:
         return [(tile,) for tile in cut_between_objects(inputs.pictures[0], rows, cols, overlap)]
     return list(zip(*(cut_evenly(shot.window, rows, cols, overlap) for shot in shots), strict=True))
+
+
+def _has_regions(shots: Sequence[Shot], view: Sequence[Tile]) -> bool:
+    pairs = zip(shots, view, strict=True)
+    return any(region.shows_in(tile.window) for shot, tile in pairs for region in shot.regions or ())

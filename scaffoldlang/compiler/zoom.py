@@ -19,7 +19,7 @@ _LEAST = 4
 
 def zoom_in(shots: Sequence[Shot], places: Sequence[Anchor], zoom: Zoom, apart: bool = False) -> list[Shot]:
     """A crop of each image that `places` lie on. With `apart`, one of each place that meets no other."""
-    crops = []
+    crops: list[Shot] = []
     for shot in {shot.index: shot for shot in shots}.values():
         if named := [place for place in places if place.frame == shot.index]:
             picture = Box(0, 0, *shot.size)

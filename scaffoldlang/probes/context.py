@@ -43,7 +43,7 @@ class ProbeContext:
     """What the model has written so far, for the next probe."""
 
     def __post_init__(self) -> None:
-        self.spec = self.spec.set({"zoom": None, "answer": None})
+        self.spec = self.spec.set({"zoom": None, "tiles": None, "answer": None})
         marks = {mark.kind: mark for mark in self.spec.settings.marks}
         if not (kind := next((kind for kind in _PARTITIONS if kind in marks), None)):
             raise InputError(

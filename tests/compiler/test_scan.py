@@ -92,6 +92,8 @@ def test_marks_stand_on_the_last_crop_alone():
         ("Is there an umbrella in the image?", "umbrella"),
         ("What colour is the star?", "star"),
         ("What is the color of the woman's scarf?", "woman's scarf"),
+        ("Find my phone and click on it.", "phone"),
+        ("Give the coordinates of the toaster.", "toaster"),
         ("The search field", "search field"),
         ("Why is she laughing?", None),
         ("What colour is it?", None),

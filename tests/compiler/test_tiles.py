@@ -131,6 +131,19 @@ def test_a_tall_page_with_marks_is_cut_for_any_model(profile):
     assert len(shown) == len(BUTTONS) and out.result.answer == BUTTONS[148]["box"]
 
 
+def test_marks_that_do_not_fit_get_smaller_tiles_unless_the_spec_says_no():
+    marks = [{"box": [x, y, x + 20, y + 20]} for y in range(10, 450, 28) for x in range(10, 400, 28)]
+    options = {"marks": marks, "profile": Profile(size=(224, 224))}
+    assert sl.parse("marks {}, tiles {}").compile(flat(420, 460), **options).waiting > 9
+    with pytest.raises(sl.SpecError, match="does not fit"):
+        sl.parse("marks {}, tiles { max_tiles: 9 }").compile(flat(420, 460), **options)
+
+
+def test_tiles_with_no_region_are_not_asked_for_a_label():
+    spec = sl.parse("marks {}, tiles { at_least: 2, whole: false }")
+    assert spec.compile(flat(), "Click it.", marks=[{"box": [10, 10, 90, 60]}]).waiting == 1
+
+
 def test_a_region_is_counted_in_one_tile_and_listed_once():
     marks = [{"box": [x, y, x + 120, y + 90]} for x in (20, 240, 460) for y in (20, 155, 290)]
     spec = TILED.set({"marks.outline": True})
