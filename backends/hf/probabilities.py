@@ -59,7 +59,8 @@ def noting(model: Any, vocabulary: Vocabulary, candidates: tuple[str, ...]) -> I
     noted: list[Likeliest] = []
 
     def note(module: Any, arguments: Any, output: Any) -> None:
-        if candidates and len(logits := getattr(output, "logits", ())) == 1:
+        logits: Any = getattr(output, "logits", ())
+        if candidates and len(logits) == 1:
             noted.append(vocabulary.likeliest(logits[0, -1], candidates))
 
     with model.register_forward_hook(note):
