@@ -14,11 +14,12 @@ _IN_PICTURE = re.compile(rf",? (?:(?:shown|visible|seen|located) )?(?:in|on|with
 _POINTS = (
     r"(?:point (?:at|to|out|towards?)|(?:double[- ]|right[- ])?click(?: on| at)?|tap(?: on)?|pinpoint|locate)"
 )
+_FINDS = r"(?:find|show me where|show me|mark|select|press|touch|identify|highlight|indicate|spot)"
 _HOW_MANY = r"(?:how many|count(?: the number of)?|what is the (?:total )?number of)"
 _NAMES_A_THING = [
     re.compile(f"{_POLITE}{pattern}(?:,? please)?", re.I)
     for pattern in (
-        rf"(?:{_POINTS}|find|show me where|show me|mark|select|press|touch|identify|highlight|indicate|spot) {_THING}(?: is| are)?",
+        rf"(?:{_POINTS}|{_FINDS}) {_THING}(?: is| are)?",
         rf"where(?: is| are|'s| can (?:I|you) (?:find|see)) {_THING}(?: located)?",
         rf"(?:is there|are there|(?:do|can) you see|does {_PICTURE} (?:contain|show|have)) {_THING}",
         rf"{_HOW_MANY} {_THING}(?: (?:are|is)(?: there)?| (?:can|do) you see)?",
