@@ -51,6 +51,8 @@ if TYPE_CHECKING:
     from scaffoldlang.report.search import SearchReport as SearchReport
     from scaffoldlang.report.views import MatrixReport as MatrixReport
     from scaffoldlang.report.views import RunReport as RunReport
+    from scaffoldlang.strategies.fallback import Fallback as Fallback
+    from scaffoldlang.strategies.fallback import fallback as fallback
     from scaffoldlang.strategies.vote import Vote as Vote
     from scaffoldlang.strategies.vote import vote as vote
 else:
@@ -82,6 +84,7 @@ else:
         "regions.page": ["page_regions"],
         "report.views": ["MatrixReport", "RunReport"],
         "evaluation.data.options": ["DataOptions"],
+        "strategies.fallback": ["Fallback", "fallback"],
         "strategies.vote": ["Vote", "vote"],
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -17,13 +17,15 @@ from scaffoldlang.compiler.spec import load
 from scaffoldlang.core.picture import ImageSource, read_pictures
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.regions.finder import RegionFinder, RegionSource, finder_for
-from scaffoldlang.strategies.vote import SpecSource, Vote
+from scaffoldlang.strategies.fallback import Fallback
+from scaffoldlang.strategies.together import SpecSource
+from scaffoldlang.strategies.vote import Vote
 
 Images = ImageSource | Sequence[ImageSource]
 
 
 def ask(
-    spec: SpecSource | Vote,
+    spec: SpecSource | Vote | Fallback,
     image: Images,
     question: str,
     model: Model,
@@ -44,7 +46,7 @@ def ask(
 ) -> Result:
     """The model's answer to `question`, after any zoom steps, with places in pixels of the source.
 
-    `spec` is a Spec, a Vote, a preset's name or a file, and `model` is what `sl.model` takes or returns.
+    `spec` is a Spec, Vote, Fallback, preset's name or file, and `model` is what `sl.model` takes or returns.
     `regions` finds the regions for a `marks` block. With `follow_up`, an unreadable reply is followed by one
     turn that asks for the answer alone. Each `repeat` number is another sample. `cache` is False to skip the
     call cache, or its folder. The other keywords, such as `history`, are those of `Spec.compile`.
@@ -53,7 +55,7 @@ def ask(
 
 
 async def ask_async(
-    spec: SpecSource | Vote,
+    spec: SpecSource | Vote | Fallback,
     image: Images,
     question: str,
     model: Model,
@@ -76,7 +78,7 @@ async def ask_async(
 
     def start(client: Client) -> Conversation:
         pictures, finder = read_pictures(image), finder_for(regions, marks, cache)
-        return (spec if isinstance(spec, Vote) else load(spec)).compile(
+        return (spec if isinstance(spec, Vote | Fallback) else load(spec)).compile(
             pictures,
             question,
             answer=answer,

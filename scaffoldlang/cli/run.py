@@ -9,7 +9,7 @@ from scaffoldlang.cli.data_options import each_data_settings
 from scaffoldlang.cli.experiment import add_experiment_options, experiment_settings, print_results, resumable
 from scaffoldlang.cli.model_options import load_models
 from scaffoldlang.cli.options import load_changes, spec_names
-from scaffoldlang.compiler.spec import load
+from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.wording import counted, dollars
 from scaffoldlang.evaluation.data.options import DataOptions
@@ -18,6 +18,7 @@ from scaffoldlang.runs.changes import change_arms
 from scaffoldlang.runs.compare import reasons
 from scaffoldlang.runs.estimate import Cost
 from scaffoldlang.runs.matrix import MatrixCost
+from scaffoldlang.strategies.fallback import THRESHOLD
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="SPEC,SPEC...",
         help="add an arm that votes over these specs, or over the variants of a space; may be repeated",
+    )
+    parser.add_argument(
+        "--fallback",
+        action="append",
+        default=[],
+        metavar="CHEAP,COSTLY[,THRESHOLD]",
+        help="add an arm that asks in CHEAP, and in COSTLY too where the answer is unreadable or its"
+        f" confidence is below THRESHOLD (default: {THRESHOLD}); may be repeated",
     )
     parser.add_argument(
         "-o", "--out", metavar="DIR", help="folder for the records and the report; a run in it is resumed"
@@ -43,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
     if not (args.out or args.dry_run):
         raise InputError("name a folder for the records and the report with -o DIR")
     votes = [list(map(load, spec_names(names))) for names in args.vote]
-    arms = change_arms(list(map(load, args.specs)), votes, load_changes(args))
+    fallbacks = list(map(_read_fallback, args.fallback))
+    arms = change_arms(list(map(load, args.specs)), votes, load_changes(args), fallbacks)
     data, models = [DataOptions(**each) for each in each_data_settings(args)], load_models(args)
     with resumable():
         results = run_experiments(
@@ -59,6 +69,18 @@ def run(args: argparse.Namespace) -> int:
         return print_results(results, args.json)
     _print_cost(results, args.json)
     return 0
+
+
+def _read_fallback(text: str) -> tuple[Spec, Spec, float]:
+    names = spec_names(text)
+    try:
+        cheap, costly, threshold = names if len(names) != 2 else [*names, str(THRESHOLD)]
+        below = float(threshold)
+    except ValueError:
+        raise InputError(
+            f"--fallback takes two specs and a confidence, as in plain,tiled,0.9; not `{text}`"
+        ) from None
+    return load(cheap), load(costly), below
 
 
 def _print_cost(cost: Cost | MatrixCost, as_json: bool) -> None:

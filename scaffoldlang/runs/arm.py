@@ -13,10 +13,13 @@ from scaffoldlang.core.picture import Picture
 from scaffoldlang.core.profile import Profile
 from scaffoldlang.evaluation.item import Item
 from scaffoldlang.marks.regions import Region
-from scaffoldlang.strategies.vote import SpecSource, Vote
+from scaffoldlang.strategies.fallback import Fallback
+from scaffoldlang.strategies.together import SpecSource
+from scaffoldlang.strategies.vote import Vote
 
 MAX_ARMS = 2000
-Strategy = Literal["single", "vote"]
+Strategy = Literal["single", "vote", "fallback"]
+Combined = Vote | Fallback
 
 
 class Conditions(NamedTuple):
@@ -40,12 +43,18 @@ class Arm:
     specs: tuple[Spec, ...]
     strategy: Strategy = "single"
     """How the answers under its `specs` become one."""
+    threshold: float | None = None
+    """The confidence below which a `fallback` goes on to its second spec."""
 
     @classmethod
-    def of(cls, source: Spec | Vote) -> "Arm":
+    def of(cls, source: Spec | Combined) -> "Arm":
         """Raises SpecError if the keys of a spec conflict."""
         if isinstance(source, Vote):
             return cls(source.name, source.name, {}, tuple(cls.of(v).specs[0] for v in source.voters), "vote")
+        if isinstance(source, Fallback):
+            return cls(
+                source.name, source.name, {}, (source.cheap, source.costly), "fallback", source.threshold
+            )
         source.settings  # noqa: B018
         return cls(source.name, source.space_name, source.variant, (source,))
 
@@ -57,19 +66,23 @@ class Arm:
     @property
     def answer_type(self) -> str | None:
         """The type that it insists on, if any."""
-        answers = (spec.settings.answer for spec in self.specs)
-        return next((answer.type for answer in answers if answer and "type" in answer.model_fields_set), None)
+        return next(filter(None, map(_answer_type, self.specs)), None)
 
     @property
     def labels_regions(self) -> bool:
         return any(spec.settings.labels_regions for spec in self.specs)
 
+    @property
+    def _source(self) -> Spec | Combined:
+        if self.threshold is not None:
+            return Fallback(self.name, self.specs[0], self.specs[1], self.threshold)
+        return Vote(self.name, self.specs) if self.strategy == "vote" else self.specs[0]
+
     def start(
         self, item: Item, pictures: Sequence[Picture], conditions: Conditions, enlarge: float = 1
     ) -> Conversation:
         marks = conditions.marks if item.marks is None else item.marks
-        source = Vote(self.name, self.specs) if self.strategy == "vote" else self.specs[0]
-        return source.compile(
+        return self._source.compile(
             list(pictures),
             item.question,
             seed=conditions.seed,
@@ -83,32 +96,32 @@ class Arm:
         )
 
 
-ArmSource = Vote | SpecSource
+ArmSource = Combined | SpecSource
 ArmSources = ArmSource | Iterable[ArmSource] | Mapping[str, ArmSource]
 
 
-def named_sources(sources: ArmSources) -> list[Spec | Vote]:
-    """The specs and votes that the user gave, loaded. A dict gives their names."""
-    given = [sources] if isinstance(sources, Vote | Spec | str | os.PathLike) else sources
-    loaded: list[Spec | Vote] = []
+def named_sources(sources: ArmSources) -> list[Spec | Combined]:
+    """The specs, votes and fallbacks that the user gave, loaded. A dict gives their names."""
+    given = [sources] if isinstance(sources, Combined | Spec | str | os.PathLike) else sources
+    loaded: list[Spec | Combined] = []
     for name, source in given.items() if isinstance(given, Mapping) else (("", each) for each in given):
-        if isinstance(source, Vote):
+        if isinstance(source, Combined):
             loaded.append(replace(source, name=name or source.name))
         elif isinstance(source, Spec | str | os.PathLike):
             loaded.append(load(source).named(name) if name else load(source))
         else:
             raise InputError(
-                f"an arm is a Spec, a vote, a preset's name or a file, not {type(source).__name__}"
+                f"an arm is a Spec, vote, fallback, preset's name or file, not {type(source).__name__}"
             )
     return loaded
 
 
 def make_arms(sources: ArmSources) -> list[Arm]:
-    """An arm for each spec, each vote and each variant of a space, all named differently."""
+    """An arm for each spec, vote, fallback and variant of a space, all named differently."""
     arms: list[Arm] = []
     spaces: list[tuple[str, list[Arm]]] = []
     for source in named_sources(sources):
-        own = [Arm.of(source)] if isinstance(source, Vote) else _variants(source)
+        own = [Arm.of(source)] if isinstance(source, Combined) else _variants(source)
         space = _space_for(own, spaces)
         arms += (replace(arm, space=space) for arm in own)
         if len(arms) > MAX_ARMS:
@@ -120,10 +133,17 @@ def make_arms(sources: ArmSources) -> list[Arm]:
 
 def _sharing_a_record(arms: list[Arm]) -> list[Arm]:
     """Fields stand in a spec, not in the data, so an arm with no type of answer gets the first record."""
-    owner = next((arm.specs[0] for arm in arms if arm.answer_type == "record"), None)
-    if owner and any(len(arm.specs) > 1 for arm in arms):
+    owner = next((spec for arm in arms for spec in arm.specs if _answer_type(spec) == "record"), None)
+    if owner and any(arm.strategy == "vote" for arm in arms):
         raise InputError(f"`{owner.name}` asks for a record, on which no vote is taken; leave the vote out")
-    return [replace(arm, specs=(arm.specs[0].with_record_of(owner),)) if owner else arm for arm in arms]
+    if not owner:
+        return arms
+    return [replace(arm, specs=tuple(spec.with_record_of(owner) for spec in arm.specs)) for arm in arms]
+
+
+def _answer_type(spec: Spec) -> str | None:
+    answer = spec.settings.answer
+    return answer.type if answer and "type" in answer.model_fields_set else None
 
 
 def _space_for(arms: list[Arm], spaces: list[tuple[str, list[Arm]]]) -> str:

@@ -7,17 +7,23 @@ from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.language.document import field_name
 from scaffoldlang.marks import KINDS
-from scaffoldlang.strategies.vote import Vote, vote
+from scaffoldlang.runs.arm import Combined
+from scaffoldlang.strategies.fallback import fallback
+from scaffoldlang.strategies.vote import vote
 
 _IN_EVERY_SPEC = ("canvas", "prompt", "answer")
 _PART_OF_A_SCAFFOLD = ("answer.coordinates", "answer.per_label", "answer.extremes")
 
 
 def change_arms(
-    specs: Sequence[Spec], votes: Sequence[Sequence[Spec]], changes: Mapping[str, Any]
-) -> list[Spec | Vote]:
+    specs: Sequence[Spec],
+    votes: Sequence[Sequence[Spec]],
+    changes: Mapping[str, Any],
+    fallbacks: Sequence[tuple[Spec, Spec, float]] = (),
+) -> list[Spec | Combined]:
     """The arms of a run. A change goes to the specs that have its block, so none puts dots on `plain`."""
     every = [*specs, *(spec for voters in votes for spec in voters)]
+    every += (spec for cheap, costly, _ in fallbacks for spec in (cheap, costly))
     unowned = [key for key, value in changes.items() if not any(_has(spec, key, value) for spec in every)]
     for key in unowned:
         if len(set(every)) > 1 and key.partition(".")[0] in KINDS:
@@ -30,7 +36,11 @@ def change_arms(
         own = {key: value for key, value in changes.items() if key in unowned or _has(spec, key, value)}
         return spec.set(own) if own else spec
 
-    return [*map(changed, specs), *(vote(map(changed, voters)) for voters in votes)]
+    return [
+        *map(changed, specs),
+        *(vote(map(changed, voters)) for voters in votes),
+        *(fallback(changed(cheap), changed(costly), threshold) for cheap, costly, threshold in fallbacks),
+    ]
 
 
 def common_changes(changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -58,20 +58,27 @@ class ArmEntry(_Stored):
     strategy: Strategy
     specs: list[str]
     """The text of each."""
+    threshold: float | None = None
 
     @classmethod
     def of(cls, arm: Arm) -> "ArmEntry":
-        specs = list(map(str, arm.specs))
-        return cls(
-            name=arm.name, space=arm.space, variant=dict(arm.variant), strategy=arm.strategy, specs=specs
-        )
+        return cls(**vars(arm) | {"variant": dict(arm.variant), "specs": list(map(str, arm.specs))})
 
     @property
     def text(self) -> str:
+        if self.strategy == "fallback":
+            return f"\n// Below a confidence of {self.threshold}:\n".join(self.specs)
         return "\n// The next voter.\n".join(self.specs)
 
+    @property
+    def settings(self) -> object:
+        """All that decides its answers."""
+        return self.strategy, self.specs, self.threshold
+
     def load(self) -> Arm:
-        return Arm(self.name, self.space, self.variant, tuple(map(parse, self.specs)), self.strategy)
+        return Arm(
+            self.name, self.space, self.variant, tuple(map(parse, self.specs)), self.strategy, self.threshold
+        )
 
 
 class DataEntry(_Stored):
@@ -159,7 +166,7 @@ class Manifest(_Stored):
             )
         asked = {arm.name: arm for arm in (*self.other_arms, *self.arms) if arm.name in answered_arms}
         for arm in new.arms:
-            if (old := asked.get(arm.name)) and (old.strategy, old.specs) != (arm.strategy, arm.specs):
+            if (old := asked.get(arm.name)) and old.settings != arm.settings:
                 return f"its arm `{arm.name}` has other settings"
         if self.marks != new.marks and not (self.marks == UNKNOWN and new.marks):
             return "it has other marks"

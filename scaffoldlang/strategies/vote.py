@@ -13,14 +13,13 @@ from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
-from scaffoldlang.core.picture import ImageSource, WireFormat, read_pictures
+from scaffoldlang.core.picture import ImageSource, WireFormat
 from scaffoldlang.core.scene import Scene
 from scaffoldlang.core.sdks import Sdk
-from scaffoldlang.marks.regions import read_regions
 from scaffoldlang.strategies.agreement import agree
+from scaffoldlang.strategies.together import SpecSource, compile_together
 
 MAX_VOTERS = 32
-SpecSource = Spec | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -34,28 +33,10 @@ class Vote:
         self, image: ImageSource | Sequence[ImageSource], question: str = "", **options: Any
     ) -> "Poll":
         """Takes what `Spec.compile` takes. Every voter is laid out now, so none fails after a call."""
-        pictures = read_pictures(image)
-        marks = None if (given := options.pop("marks", None)) is None else read_regions(given)
-        used = any(voter.settings.labels_regions for voter in self.voters)
-        if isinstance(options.get("history"), Iterator):  # it would serve one voter
-            options["history"] = list(options["history"])
-        first, *others = (voter.answer_for(options.get("answer")) or Answer() for voter in self.voters)
-        if any((other.type, other.of) != (first.type, first.of) for other in others):
-            raise InputError(f"the specs of `{self.name}` ask for different types of answer")
-        if first.type == "record":
+        ballots, answer = compile_together(self.name, self.voters, image, question, options)
+        if answer.type == "record":
             raise InputError(f"`{self.name}` asks for a record, on which no vote is taken; ask with one spec")
-        ballots = tuple(
-            voter.compile(
-                pictures,
-                question,
-                marks=marks if voter.settings.labels_regions or not used else None,
-                **options,
-            )
-            for voter in self.voters
-        )
-        for ballot in ballots:
-            ballot.prompt  # noqa: B018 (tries the templates)
-        return Poll(ballots, first)
+        return Poll(ballots, answer)
 
     def __str__(self) -> str:
         return "\n".join(f"voter {voter.name}\n{voter}" for voter in self.voters)
