@@ -10,6 +10,7 @@ from PIL import Image
 
 import scaffoldlang as sl
 from scaffoldlang.optimize.allocator import Allocator
+from scaffoldlang.optimize.scores import softening
 from scaffoldlang.optimize.space import Dimension, SearchSpace
 from scaffoldlang.optimize.split import split
 from scaffoldlang.optimize.surrogate import Observations
@@ -18,6 +19,7 @@ from scaffoldlang.runs.sampling import shuffled
 SHAPE = 5, 5, 4, 4
 ITEMS = 500
 PLAIN, COT = 400, 401
+PRESETS, _LINEAGE = 4, 12
 _COLORS, _LABELS = ("black", "white", "red", "binary"), ("cartesian", "letters", "numbers", "chess")
 SPACE = """
 dots {
@@ -51,7 +53,9 @@ KINDS = {
 
 
 class World:
-    """Whether each variant gets each item right. `plain` and `cot`, the last two, are average."""
+    """Whether each variant gets each item right. After the space come `plain`, `cot`, and the presets with
+    their offspring, which are all average.
+    """
 
     def __init__(self, kind: Kind, seed: int) -> None:
         rng = np.random.default_rng([seed, 7])
@@ -64,8 +68,14 @@ class World:
         for a, b in itertools.combinations(range(len(SHAPE)), 2):
             merit += rng.normal(0, kind.pair, (SHAPE[a], SHAPE[b]))[digits[a], digits[b]]
         merit, taste = np.append(merit, [0, 0]), np.vstack([taste, rng.normal(0, 2 * kind.taste, (2, ITEMS))])
-        logits = merit[:, None] + rng.normal(1, 2, ITEMS) + taste
-        self.right = (rng.logistic(size=logits.shape) < logits).astype(float)
+        logits = merit[:, None] + (ease := rng.normal(1, 2, ITEMS)) + taste
+        leads = logits - rng.logistic(size=logits.shape)
+        guests = ease + rng.normal(0, 2 * kind.taste, (PRESETS * _LINEAGE, ITEMS))
+        leads = np.vstack([leads, guests - rng.logistic(size=guests.shape)])
+        merit = np.append(merit, np.zeros(len(guests)))
+        self.right = (leads > 0).astype(float)
+        self.margins = leads * rng.lognormal(0, 0.5, (len(merit), 1))
+        """The log odds that each variant gives the truth. Some are surer than others, and no more right."""
         ease = 1 + _NODES * math.hypot(2, 2 * kind.taste)
         self.accuracy = 1 / (1 + np.exp(-merit[:, None] - ease)) @ _WEIGHTS / _WEIGHTS.sum()
         """On all items that there could be."""
@@ -75,20 +85,22 @@ class World:
         return 100 * (self.accuracy.max() - self.accuracy[variant])
 
 
-def race(world: World, budget: int, seed: int) -> int:
+def race(world: World, budget: int, seed: int, presets: bool = True, confidence: bool = False) -> int:
     """The product's own race, with the clusters and the calls that `search` leaves it."""
     parts = split([1] * ITEMS, budget)
     keys = [Dimension(str(at), size, int, ordered=at < 2) for at, size in enumerate(SHAPE)]
-    racing = Allocator(
-        SearchSpace([[], [], keys]), [1] * parts.raced, lambda _: 1, parts.race_calls, seed, [0, 1]
-    )
-    variant_of = np.array([PLAIN, COT, *range(PLAIN)])
+    lineage = [Dimension("count", 3, int), Dimension("images", 2, int), Dimension("cot", 2, int)]
+    space = SearchSpace([[], [], keys], [lineage] * (PRESETS if presets else 0))
+    racing = Allocator(space, [1] * parts.raced, lambda _: 1, parts.race_calls, seed, [0, 1, *space.parents])
+    variant_of = np.array([PLAIN, COT, *range(PLAIN), *range(COT + 1, len(world.right))])
     item_of = np.array(shuffled(map(str, range(ITEMS)), seed)[parts.held :], int)
     asked = np.zeros((0, 2), int)
     while pairs := racing.next_round(parts.race_calls - len(asked)):
         asked = np.vstack([asked, pairs])
         variants, clusters = asked.T
-        racing.learn(Observations(variants, clusters, world.right[variant_of[variants], item_of[clusters]]))
+        at = variant_of[variants], item_of[clusters]
+        scores = world.right[at] + (softening(variants, world.margins[at]) if confidence else 0)
+        racing.learn(Observations(variants, clusters, scores))
     return int(variant_of[racing.standings()[0]])
 
 

@@ -143,22 +143,31 @@ def each_data_settings(args: argparse.Namespace) -> list[dict[str, Any]]:
 
 
 def load_judge(args: argparse.Namespace) -> "Backend | None":
-    """An `openai:` judge with no server of its own uses the command's `--base-url` and key."""
-    if not args.judge:
+    return load_helper(args, "judge")
+
+
+def load_helper(args: argparse.Namespace, option: str) -> "Backend | None":
+    """The model of `--OPTION`. An `openai:` one with no server of its own uses that of `-m`, and its key."""
+    name, url, key, params = (
+        getattr(args, option + end) for end in ("", "_base_url", "_api_key_env", "_param")
+    )
+    if not name:
         return None
-    shares = args.judge_base_url is None and args.judge.lower().startswith("openai:")
+    shares = url is None and name.lower().startswith("openai:")
     servers = {
         (each.base_url, each.api_key_env)
         for each in each_scope(args, "model", ("base_url", "api_key_env", "param"))
     }
     if shares and len(servers) > 1:
-        raise InputError("the models have different servers, so name the judge's with --judge-base-url")
+        raise InputError(
+            f"the models have different servers, so name the {option}'s with --{option}-base-url"
+        )
     return load_model(
         argparse.Namespace(
-            model=args.judge,
-            base_url=args.base_url if shares else args.judge_base_url,
-            api_key_env=args.judge_api_key_env or (args.api_key_env if shares else None),
-            param=args.judge_param,
+            model=name,
+            base_url=args.base_url if shares else url,
+            api_key_env=key or (args.api_key_env if shares else None),
+            param=params,
         )
     )
 

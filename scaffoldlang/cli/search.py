@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from scaffoldlang.api.search import search
-from scaffoldlang.cli.data_options import data_settings
+from scaffoldlang.cli.data_options import data_settings, load_helper
 from scaffoldlang.cli.experiment import add_experiment_options, experiment_settings, print_results, resumable
 from scaffoldlang.cli.model_options import load_model
 from scaffoldlang.cli.options import load_changes, load_spec, spec_names
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=int,
         required=True,
         metavar="CALLS",
-        help="the most calls, to the model and the judge",
+        help="the most calls, to the model, the judge and the proposer",
     )
     parser.add_argument(
         "--against",
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=spec_names,
         default=[],
         metavar="SPEC,SPEC...",
-        help="also test the winner against these specs, which do not race; may be repeated",
+        help="also test the winner against these specs; may be repeated",
     )
     parser.add_argument(
         "--holdout",
@@ -50,6 +50,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--allow-missing",
         action="store_true",
         help="in the race, count an answer that stays missing as wrong, instead of stopping",
+    )
+    parser.add_argument(
+        "--max-calls", type=int, metavar="N", help="the most calls that a scaffold may make for one item"
+    )
+    parser.add_argument(
+        "--no-presets", dest="presets", action="store_false", help="race only plain, cot and the space"
+    )
+    group = parser.add_argument_group("proposer")
+    group.add_argument(
+        "--propose", metavar="MODEL", help="a model that reads the leaders' failures and writes new specs"
+    )
+    group.add_argument("--propose-base-url", metavar="URL", help="its server (default: that of -m)")
+    group.add_argument("--propose-api-key-env", metavar="NAME", help="the variable that holds its key")
+    group.add_argument(
+        "--propose-param", action="append", default=[], metavar="KEY=VALUE", help="a setting of that model"
     )
     add_experiment_options(parser)
 
@@ -67,6 +82,9 @@ def run(args: argparse.Namespace) -> int:
             against=args.against,
             holdout=args.holdout,
             common=common_changes(load_changes(args)),
+            max_calls=args.max_calls,
+            presets=args.presets,
+            propose=load_helper(args, "propose"),
             allow_missing=args.allow_missing,
             **data_settings(args),
             **experiment_settings(args),

@@ -1,66 +1,46 @@
 """The race on real items: round after round, each written down so that a later start goes on from it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import count, islice
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
 from scaffoldlang.client.budget import BudgetSpentError
-from scaffoldlang.core.errors import InputError, ScaffoldError
+from scaffoldlang.core.errors import InputError, ScaffoldError, SpecError
 from scaffoldlang.core.wording import counted
 from scaffoldlang.evaluation.item import Item
-from scaffoldlang.evaluation.statistics import Array
-from scaffoldlang.evaluation.tasks.base import Counts, Grade, Task
-from scaffoldlang.optimize.allocator import Allocator, Pair
+from scaffoldlang.evaluation.tasks.base import Grade
+from scaffoldlang.optimize.allocator import MOST_LISTED, Allocator, Pair
 from scaffoldlang.optimize.candidates import COT, PLAIN, Candidates
-from scaffoldlang.optimize.screening import SAMPLE, Screening
+from scaffoldlang.optimize.course import Course, Finish, Round
+from scaffoldlang.optimize.proposer import LEADERS_SHOWN, TIMES, Leader, Proposer, proposed
+from scaffoldlang.optimize.scores import margin, race_values
+from scaffoldlang.optimize.screening import SAMPLE, Drop, Screening
+from scaffoldlang.optimize.split import Split
 from scaffoldlang.optimize.store import SearchFolder
 from scaffoldlang.optimize.surrogate import Observations
+from scaffoldlang.optimize.threshold import tune_threshold
 from scaffoldlang.runs.compare import reasons
 from scaffoldlang.runs.evaluator import Assignment, Evaluator, Outcome
 from scaffoldlang.runs.experiment import Experiment
 from scaffoldlang.runs.grader import TRIES
+from scaffoldlang.runs.manifest import ArmEntry
 from scaffoldlang.runs.plan import Placement, Planner
 from scaffoldlang.runs.replay import check_growth
 from scaffoldlang.runs.results import GO_ON
 
-_STEP = 1e-4
 _PASSES = 4
 """How often a round asks for what it is missing, while that brings something."""
 _VARIANTS_SHOWN = 10
 
 
-class Round(TypedDict):
-    """One round, as the folder stores it."""
-
-    pairs: list[Pair]
-    counts: list[Counts]
-    """For each pair of a variant and a cluster."""
-    turns: int
-    """The model's calls behind it, whether they were made or answered by the cache."""
-    follow_ups: NotRequired[int]
-    """Those of them that went beyond what the variants were priced at."""
-    judged: list[str]
-    """A digest of each request to the judge."""
-    missing: NotRequired[dict[str, int]]
-    """By variant, the answers that the user let count as wrong."""
-
-
-class Finish(TypedDict):
-    """How a race ended, as the folder stores it."""
-
-    standings: list[tuple[int, int]]
-    """Each variant that raced, the winner first, and how many items it was asked."""
-    dropped: list[tuple[str, Any, str]]
-    rounds: int
-    overhead: NotRequired[float]
-    """The calls that were made for each one that was priced, owing to follow-ups."""
-
-
 class SearchLoop:
-    """`clusters` holds the ids of the items in each cluster that may be raced on."""
+    """`clusters` holds the ids of the items in each cluster that may be raced on.
+
+    A variant may make `most_calls` calls for an item. A round is charged what it would cost with an empty
+    cache, so that the cache decides nothing.
+    """
 
     def __init__(
         self,
@@ -68,59 +48,123 @@ class SearchLoop:
         experiment: Experiment,
         clusters: Sequence[list[str]],
         evaluator: Evaluator,
+        folder: SearchFolder,
+        most_calls: int,
         allow_missing: bool,
+        proposer: Proposer | None,
     ) -> None:
         self._candidates, self._experiment, self._clusters = candidates, experiment, clusters
-        self._evaluator, self._allow_missing = evaluator, allow_missing
+        self._evaluator, self._folder, self._allow_missing = evaluator, folder, allow_missing
+        self._proposer, self._most_calls = proposer, most_calls
         self._plan: dict[str, Placement] = {}
         self._planner = Planner([candidates.arm(PLAIN)], evaluator.conditions)
+        self._screening = Screening(candidates, self._sample(), evaluator.conditions, most_calls)
+        self._judging = TRIES * bool(evaluator.grader.judge)
+        self._course = Course()
+        self._proposals: list[int | Drop] = []
+        self._is_checked = False
 
-    def run(self, folder: SearchFolder, calls: int) -> Finish:
-        """A round is charged what it would cost with an empty cache, so that the cache decides nothing."""
-        candidates, evaluator = self._candidates, self._evaluator
-        screening = Screening(candidates, self._sample(), evaluator.conditions)
+    def run(self, shares: Callable[[int], Split]) -> Finish:
+        """`shares` divides the budget for a winner that makes so many calls for an item.
 
-        def price(variant: int) -> int | None:
-            judging = TRIES * bool(evaluator.grader.judge)
-            return candidates.arm(variant).calls + judging if screening.admits(variant) else None
-
-        screening.admits(PLAIN), screening.admits(COT)  # a variant that equals one of these is the duplicate
-        sizes, seed = list(map(len, self._clusters)), evaluator.conditions.seed
-        allocator = Allocator(candidates.search_space, sizes, price, calls, seed, [PLAIN, COT])
-        pairs, counts, judged = list[Pair](), list[Counts](), set[str]()
-        turns, follow_ups, overhead, checked = 0, 0, 1.0, False
-        for rounds in count():
-            wanted = allocator.next_round(int((calls - turns - len(judged)) / overhead))
-            _check_some_race(screening)
-            if not wanted:
-                break
-            if (key := str(rounds)) not in folder.rounds:
-                if not checked:
-                    self._check_growth({variant for variant, _ in (*pairs, *wanted)})
-                checked = True
-                try:
-                    folder.rounds[key] = self._play(wanted)
-                except BudgetSpentError:
-                    if folder.ledger.wasted > folder.ledger.reserved:
-                        raise ScaffoldError(f"the judge's second tries used up the budget; {GO_ON}") from None
-                    break  # calls were lost, more than there were to spare
-            played: Round = folder.rounds[key]
-            pairs, counts = pairs + played["pairs"], counts + played["counts"]
-            turns, follow_ups = turns + played["turns"], follow_ups + played.get("follow_ups", 0)
-            overhead = max(1, turns) / max(1, turns - follow_ups)
-            judged.update(played["judged"])
-            if pairs:
-                variants, clusters = np.transpose(pairs)
-                allocator.learn(Observations(variants, clusters, worths(evaluator.grader.task, counts)))
-        asked = Counter[int]()
-        for variant, cluster in pairs:
-            asked[variant] += len(self._clusters[cluster])
+        The test's share is at first what the dearest variant would need. If the leader is cheaper when the
+        race's share is spent, the race goes on with the difference, and without the dearer variants.
+        """
+        candidates, course, parts = self._candidates, self._course, shares(self._most_calls)
+        for variant in (seeded := candidates.seeded):  # a variant that equals one of these is the duplicate
+            self._screening.admits(variant)
+        self._check_some_race()
+        sizes, seed = list(map(len, self._clusters)), self._evaluator.conditions.seed
+        allocator = Allocator(candidates.search_space, sizes, self._price, parts.race_calls, seed, seeded)
+        try:
+            self._race(allocator, parts)
+            calls = self._screening.calls.get((allocator.standings() or [PLAIN])[0], 1)
+            if (cheaper := shares(calls)).race_calls > parts.race_calls:
+                allocator.retire(calls + self._judging)
+                self._race(allocator, parts := cheaper)
+        except BudgetSpentError:  # calls were lost, more than there were to spare
+            if self._folder.ledger.wasted > self._folder.ledger.reserved:
+                raise ScaffoldError(f"the judge's second tries used up the budget; {GO_ON}") from None
+        standings = allocator.standings() or [PLAIN]
+        drops = [drop for _, drop in sorted(self._screening.drops.items())] + self._proposals
         return Finish(
-            standings=[(variant, asked[variant]) for variant in allocator.standings() or [PLAIN]],
-            dropped=[drop for _, drop in sorted(screening.drops.items()) if drop],
-            rounds=rounds,
-            overhead=overhead,
+            standings=[(variant, course.items[variant]) for variant in standings],
+            dropped=[drop for drop in drops if isinstance(drop, Drop)],
+            rounds=course.rounds,
+            overhead=course.overhead,
+            test_calls=parts.test_calls,
+            calls=[self._screening.calls.get(variant, 1) for variant in standings],
+            guests={
+                str(variant): ArmEntry.of(candidates.arm(variant)).model_dump()
+                for variant in filter(candidates.is_guest, standings)
+            },
+            threshold=self._threshold(standings[0]),
+            proposed=len(self._proposals),
         )
+
+    def _race(self, allocator: Allocator, parts: Split) -> None:
+        """Plays rounds until the race's calls are spent."""
+        course, rounds = self._course, self._folder.rounds
+        self._folder.ledger.reserved = parts.test_calls
+        while True:
+            self._propose(allocator, parts.race_calls)
+            wanted = allocator.next_round(int((parts.race_calls - course.calls) / course.overhead))
+            if not wanted:
+                return
+            if (key := str(course.rounds)) not in rounds:
+                if not self._is_checked:
+                    self._check_growth({*course.met, *(variant for variant, _ in wanted)})
+                self._is_checked = True
+                rounds[key] = self._play(wanted)
+            course.add(rounds[key])
+            if course.pairs:
+                variants, clusters = np.transpose(course.pairs)
+                values = race_values(self._evaluator.grader.task, course.scored)
+                allocator.learn(Observations(variants, clusters, values))
+
+    def _price(self, variant: int) -> int | None:
+        return self._screening.calls[variant] + self._judging if self._screening.admits(variant) else None
+
+    def _propose(self, allocator: Allocator, calls: int) -> None:
+        """Has the proposer's specs enter the race, if its time has come. A stored reply is used again."""
+        course, rounds, candidates = self._course, self._folder.rounds, self._candidates
+        time = course.proposer_calls
+        if not (self._proposer and time < len(TIMES) and TIMES[time] * calls <= course.calls < calls):
+            return
+        if (key := f"proposal {time + 1}") not in rounds:
+            standings = allocator.standings()
+            leaders = [Leader(candidates.spec(n), self._raced([n])) for n in standings[:LEADERS_SHOWN]]
+            earlier = [self._fate(each, standings) for each in self._proposals]
+            rounds[key] = self._proposer.ask(leaders, earlier, time)
+        course.proposer_calls += 1
+        for each in proposed(rounds[key], time + 1, self._proposer.most_calls):
+            try:
+                self._proposals.append(each if isinstance(each, Drop) else candidates.invite(each))
+            except SpecError as error:
+                self._proposals.append(Drop(each.name, "contradictory", error.diagnostics[0].message))
+            if isinstance(number := self._proposals[-1], int) and self._screening.admits(number):
+                allocator.enter([number])
+
+    def _fate(self, proposal: int | Drop, standings: list[int]) -> str:
+        if isinstance(proposal, Drop):
+            return f"One could not be read: {proposal.detail}"
+        drop, text = self._screening.drops[proposal], f"```scaf\n{self._candidates.spec(proposal)}```\n"
+        if proposal in standings:
+            return f"{text}It stands in place {standings.index(proposal) + 1} of {len(standings)}."
+        return f"{text}It did not race{f': {drop.detail}' if drop else '.'}"
+
+    def _threshold(self, winner: int) -> float | None:
+        if self._screening.calls.get(winner, 1) == 1:
+            return None
+        return tune_threshold(self._evaluator.grader.task, self._raced([PLAIN, winner]))
+
+    def _raced(self, variants: Sequence[int]) -> list[Outcome]:
+        """The outcomes of the items that all these variants have met, with no call."""
+        clusters = set.intersection(*(self._course.met[variant] for variant in variants))
+        names = [self._candidates.arm(variant).name for variant in variants]
+        items = self._readable({item for cluster in clusters for item in self._clusters[cluster]})
+        outcomes = (self._evaluator.outcome(*each, names, may_leave=False) for each in items)
+        return [outcome for outcome in outcomes if not outcome.problem]
 
     def _play(self, pairs: Sequence[Pair]) -> Round:
         """Raises ScaffoldError if answers stay missing: the next rounds would follow from their absence."""
@@ -136,7 +180,8 @@ class SearchLoop:
         ]
         outcomes = self._outcomes(assignments)
         grades: dict[Pair, list[Grade]] = {pair: [] for pair in pairs}
-        played = Round(pairs=[], counts=[], turns=0, follow_ups=0, judged=[])
+        margins: dict[Pair, list[float]] = {pair: [] for pair in pairs}
+        played = Round(pairs=[], counts=[], scores=[], margins=[], turns=0, follow_ups=0, judged=[])
         missing, judged, grader = Counter[str](), set[str](), self._evaluator.grader
         for outcome in outcomes:
             cluster = cluster_of[outcome.item.id]
@@ -144,13 +189,18 @@ class SearchLoop:
                 variants[cluster], outcome.records, outcome.graded, strict=True
             ):
                 grades[variant, cluster].append(each.grade)
+                is_closed = outcome.item.answer.type in ("yes_no", "choice")
+                if is_closed and (odds := margin(each.grade["score"], record.confidence)):
+                    margins[variant, cluster].append(odds)
                 played["turns"] += len(record.turns)
-                played["follow_ups"] += max(0, len(record.turns) - self._candidates.arm(variant).calls)
+                played["follow_ups"] += max(0, len(record.turns) - self._screening.calls[variant])
                 missing[record.arm] += each.best is not None
                 judged.update(key[:16] for key in [grader.verdict_key(outcome.item, each.response)] if key)
         self._check_answered(outcomes, +missing)
         played["pairs"] = [pair for pair, own in grades.items() if own]
         played["counts"] = [grader.task.tally(own) for own in grades.values() if own]
+        played["scores"] = [[grade["score"] for grade in own] for own in grades.values() if own]
+        played["margins"] = [margins[pair] for pair in played["pairs"]]
         played["judged"], played["missing"] = sorted(judged), dict(+missing)
         return played
 
@@ -218,19 +268,14 @@ class SearchLoop:
             raise InputError("\n".join(["no item can be read:", *reasons(problems)]))
         return sample[:SAMPLE]
 
-
-def _check_some_race(screening: Screening) -> None:
-    tried = [drop for number, drop in screening.drops.items() if number > COT]
-    if tried and all(drop and drop.cause != "duplicate" for drop in tried):
-        why = reasons({drop.name: drop.detail for drop in tried if drop})
-        raise InputError("\n".join(["no variant of the space can be used on this data:", *why]))
-
-
-def worths(task: Task, counts: Sequence[Counts]) -> Array:
-    """How far each of `counts` would raise the headline metric, which need not be a mean: F1 is not."""
-    columns = {key: np.array([each.get(key, 0.0) for each in counts]) for key in set().union(*counts)}
-    ahead, behind = (
-        task.metrics({key: column.mean() + step * column for key, column in columns.items()})[task.headline]
-        for step in (_STEP, -_STEP)
-    )
-    return np.round(np.subtract(ahead, behind) / (2 * _STEP), 8) * (1 if task.higher_is_better else -1)
+    def _check_some_race(self) -> None:
+        """Of a large space, a seeded sample is tried."""
+        space, screening, why = self._candidates.search_space, self._screening, {}
+        drawn = space.draw(MOST_LISTED, np.random.default_rng(0))
+        for number in range(space.size) if space.size <= MOST_LISTED else drawn:
+            if number > COT:
+                screening.admits(number)
+                if not (drop := screening.drops[number]) or drop.cause == "duplicate":
+                    return
+                why[drop.name] = drop.detail
+        raise InputError("\n".join(["no variant of the space can be used on this data:", *reasons(why)]))

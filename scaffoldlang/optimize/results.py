@@ -2,25 +2,30 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from scaffoldlang.compiler.spec import Spec, parse
 from scaffoldlang.core.wording import counted
 from scaffoldlang.evaluation.statistics import Interval, Verdict
 from scaffoldlang.optimize.candidates import COT, label_of, variant_of
-from scaffoldlang.optimize.loop import Finish
+from scaffoldlang.optimize.course import Finish, guest_of
 from scaffoldlang.optimize.rivals import Rival, weigh_rivals
 from scaffoldlang.optimize.screening import Drop
 from scaffoldlang.optimize.store import SearchFolder
 from scaffoldlang.runs.compare import ArmResult
 from scaffoldlang.runs.results import GO_ON, Results
+from scaffoldlang.strategies.fallback import Fallback, fallback
 
 _LEADERS = 10
 CAUSES = {
     "undrawable": "cannot be drawn",
     "contradictory": "conflicting with the task or themselves",
     "duplicate": "the same requests as another",
+    "costly": "too many calls",
+    "invalid": "proposed, but no valid spec",
 }
+_ALWAYS_COUNTED = "undrawable", "contradictory", "duplicate"
 
 
 class Standing(NamedTuple):
@@ -32,6 +37,33 @@ class Standing(NamedTuple):
     """Of those, how many it could not draw, or the server turned down."""
     missing: int
     """How many had no answer or no verdict, and were allowed to count as wrong."""
+    calls: int
+    """The most that it makes for an item."""
+
+
+class Saving(NamedTuple):
+    """What the fallback from `plain` on the winner came to, on the held-out items."""
+
+    threshold: float
+    value: float
+    """Its headline metric."""
+    delta: float
+    """`value` less the winner's."""
+    interval: Interval
+    calls: float
+    """For an item, on average."""
+    saved: float
+    """The share of the winner's calls that it does without."""
+
+
+class Gain(NamedTuple):
+    """What an arm of the held-out test gains over `plain`, and what it takes for an item."""
+
+    name: str
+    delta: float
+    calls: float
+    cost: float | None
+    """In dollars."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -42,6 +74,13 @@ class SearchResults(Results):
     space: Spec
     rivals: list[Rival]
     """The winner against each spec of `against`."""
+    fallback: Fallback | None
+    """`plain`, and the winner where that is unsure. None unless the race found that this saves calls."""
+    saving: Saving | None
+    presets: bool
+    """Whether any raced."""
+    proposed: int
+    """How many specs the proposer wrote."""
     standings: list[Standing]
     """Every variant that raced, the winner first. Their scores in the race flatter the leaders."""
     dropped: list[Drop]
@@ -54,7 +93,7 @@ class SearchResults(Results):
 
     @property
     def winner(self) -> ArmResult:
-        return self.arms[-1 - len(self.rivals)]
+        return self.arms[-1 - len(self.rivals) - bool(self.fallback)]
 
     @property
     def verdict(self) -> Verdict:
@@ -78,6 +117,21 @@ class SearchResults(Results):
         """By its score in the test."""
         best = max if self.comparison.task.higher_is_better else min
         return best(self.rivals, key=lambda rival: rival.value, default=None)
+
+    @property
+    def gains(self) -> list[Gain]:
+        """The cheapest first."""
+        gains = (
+            Gain(arm.name, arm.delta or 0.0, arm.turns / arm.n, arm.cost and arm.cost / arm.n)
+            for arm in self.arms
+        )
+        return sorted(gains, key=lambda gain: gain.calls)
+
+    @property
+    def cheaper(self) -> list[Standing]:
+        """The variants that make fewer calls than all that stand before them, the winner aside."""
+        least = accumulate((standing.calls for standing in self.standings), min)
+        return [each for each, before in zip(self.standings[1:], least, strict=False) if each.calls < before]
 
     @property
     def failing(self) -> list[Standing]:
@@ -131,7 +185,11 @@ class SearchResults(Results):
             "variants": self.space.variant_count,
             "raced": len(self.standings),
             "rounds": self.rounds,
-            "dropped": {cause: sum(drop.cause == cause for drop in self.dropped) for cause in CAUSES},
+            "dropped": dict.fromkeys(_ALWAYS_COUNTED, 0) | Counter(drop.cause for drop in self.dropped),
+            "gains": [gain._asdict() for gain in self.gains],
+            "cheaper": [standing._asdict() for standing in self.cheaper],
+            "fallback": self.saving._asdict() if self.saving else None,
+            "proposed": self.proposed,
             "failures": [standing._asdict() for standing in self.failing],
             "leaders": [standing._asdict() for standing in self.leaders],
         }
@@ -150,18 +208,46 @@ def search_results(test: Results, folder: SearchFolder, space: Spec | None = Non
     missing = sum(
         (Counter(folder.rounds[str(n)].get("missing", {})) for n in range(finish["rounds"])), Counter[str]()
     )
-    labels = [(*label_of(space, number), items) for number, items in finish["standings"]]
-    comparison, rivals = weigh_rivals(test.comparison, len(terms.rivals))
-    winner, tested = finish["standings"][0][0], test.manifest.arms[-1 - len(rivals)]
+    standings = []
+    for at, (number, items) in enumerate(finish["standings"]):
+        guest = guest_of(finish, number)
+        name, variant = (guest.name, dict(guest.variant)) if guest else label_of(space, number)
+        calls = (
+            finish["calls"][at]
+            if "calls" in finish
+            else variant_of(space, number).most_calls
+            if number > COT
+            else 1
+        )
+        standings.append(Standing(name, variant, items, rejected[name], missing[name], calls))
+    count, threshold = len(terms.rivals), finish.get("threshold")
+    comparison, weighed = weigh_rivals(test.comparison, count, threshold is not None)
+    winner, tested = finish["standings"][0][0], test.manifest.arms[-1 - len(weighed)]
+    is_own = winner > COT and not guest_of(finish, winner)
+    best = variant_of(space, winner) if is_own else parse(tested.text).named(standings[0].name)
+    plain = parse(test.manifest.arms[0].text).named("plain")
     return SearchResults(
         **vars(replace(test, comparison=comparison)),
-        best=variant_of(space, winner) if winner > COT else parse(tested.text).named(tested.name),
+        best=best,
         space=space,
-        rivals=rivals,
-        standings=[Standing(*label, rejected[label[0]], missing[label[0]]) for label in labels],
+        rivals=weighed[:count],
+        fallback=None if threshold is None else fallback(plain, best, threshold),
+        saving=None if threshold is None else _saving(threshold, weighed[-1], comparison.arms),
+        presets=terms.presets and "guests" in finish,
+        proposed=finish.get("proposed", 0),
+        standings=standings,
         dropped=[Drop(*drop) for drop in finish["dropped"]],
         rounds=finish["rounds"],
         budget=terms.budget,
         total_calls=folder.ledger.total,
         cut_short="cut_short" in folder.rounds,
+    )
+
+
+def _saving(threshold: float, rival: Rival, arms: list[ArmResult]) -> Saving:
+    """`rival` is the fallback, which is the last of the `arms`, as the winner's rival."""
+    delta, low, high = (0 - each for each in (rival.delta, *reversed(rival.interval)))
+    winner, own = arms[1], arms[-1]
+    return Saving(
+        threshold, own.value, delta, (low, high), own.turns / own.n, 1 - own.turns / max(1, winner.turns)
     )

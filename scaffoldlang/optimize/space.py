@@ -31,15 +31,35 @@ class Traits(NamedTuple):
 
 
 class SearchSpace:
-    """A family is every combination of its keys. Variants are numbered with the last key changing fastest."""
+    """A family is every combination of its keys. Variants are numbered with the last key changing fastest.
 
-    def __init__(self, families: Sequence[Sequence[Dimension]]) -> None:
-        self.families = families
-        self.names = list(dict.fromkeys(key.name for keys in families for key in keys))
-        self.starts = [0, *accumulate(math.prod(key.size for key in keys) for keys in families)]
-        self.size = self.starts[-1]
+    `lineages` are further families, which are numbered from `size` on and are never drawn. The first variant
+    of each is the parent of the others.
+    """
+
+    def __init__(
+        self, families: Sequence[Sequence[Dimension]], lineages: Sequence[Sequence[Dimension]] = ()
+    ) -> None:
+        self.families, self.drawn = [*families, *lineages], len(families)
+        self.names = list(dict.fromkeys(key.name for keys in self.families for key in keys))
+        self.starts = [0, *accumulate(math.prod(key.size for key in keys) for keys in self.families)]
+        self.size = self.starts[self.drawn]
         self._codes: dict[Hashable, int] = {}
         self._rows: dict[int, tuple[int, list[float], list[float]]] = {}
+
+    @property
+    def parents(self) -> list[int]:
+        return self.starts[self.drawn : -1]
+
+    def add(self) -> int:
+        """The number of a new variant, which shares no setting with any other."""
+        self.families.append([])
+        self.starts.append(self.starts[-1] + 1)
+        return self.starts[-2]
+
+    def family_of(self, variant: int) -> range:
+        family = bisect_right(self.starts, variant) - 1
+        return range(self.starts[family], self.starts[family + 1])
 
     def traits(self, variants: Sequence[int]) -> Traits:
         families, codes, places = zip(*map(self._row, variants), strict=True)
@@ -47,7 +67,7 @@ class SearchSpace:
 
     def draw(self, count: int, rng: np.random.Generator) -> list[int]:
         """A vast family is no likelier than one that is merely large, or it would crowd the others out."""
-        starts = np.array(self.starts)
+        starts = np.array(self.starts[: self.drawn + 1])
         weights = np.minimum(np.diff(starts), _LARGE)
         families = rng.choice(len(weights), count, p=weights / weights.sum())
         return list(map(int, rng.integers(starts[families], starts[families + 1])))
@@ -74,6 +94,8 @@ class SearchSpace:
             family, digits = self._split(variant)
             codes, places = dict.fromkeys(self.names, math.nan), dict.fromkeys(self.names, math.nan)
             for key, digit in zip(self.families[family], digits, strict=True):
+                if family >= self.drawn and not digit:  # offspring are their parent, and what they change
+                    continue
                 codes[key.name] = self._codes.setdefault(key.value(digit), len(self._codes))
                 if key.ordered and key.size > 2:
                     places[key.name] = digit / (key.size - 1)

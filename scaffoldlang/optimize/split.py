@@ -8,6 +8,7 @@ from scaffoldlang.core.errors import InputError
 
 HOLDOUT = 1 / 3
 """The share of the clusters that is held out, and the most of the budget that testing on them takes."""
+_LEAST_ITEMS, _LEAST_CLUSTERS = 25, 6
 _SPARE_SHARE, _MOST_SPARE = 50, 64
 
 
@@ -42,6 +43,11 @@ def split(
             f" {enough:,}, and some hundreds to learn much"
         )
     return Split(held, min(len(sizes) - held, race_calls // 2), test_calls, race_calls)
+
+
+def most_calls_within(sizes: Sequence[int], budget: int) -> int:
+    """The most calls for an item at which a budget can still race a variant and test it."""
+    return max(2, budget // max(_LEAST_ITEMS, _LEAST_CLUSTERS * sum(sizes) // len(sizes)))
 
 
 def affordable(sizes: Sequence[int], price: int, calls: float) -> int:

@@ -36,6 +36,12 @@ class Terms(BaseModel):
     """A digest."""
     budget: int
     holdout: float
+    max_calls: int | None = None
+    presets: bool = True
+    proposer: dict[str, Any] | None = None
+    """What tells that model from others."""
+    rules: str = ""
+    """A digest of what else steers the race: the presets' texts and the version of its rules."""
 
 
 class Ledger(Budget):
@@ -78,7 +84,7 @@ class SearchFolder:
     def __init__(self, test: RunFolder, race: RunFolder, terms: Terms) -> None:
         self.test, self.race, self.terms = test, race, terms
         self.rounds = race.journal(ROUNDS)
-        """What each finished round came to, by its number; and then the `finish`."""
+        """What each finished round came to, by its number; each reply of the proposer; and the `finish`."""
         self.ledger = Ledger(race.journal(LEDGER), terms.budget)
 
     @classmethod
@@ -104,9 +110,15 @@ class SearchFolder:
                         (race.path / name).unlink(missing_ok=True)
                 elif conflict := _conflict(stored, terms) or _other_scoring(experiment.inherited, experiment):
                     raise InputError(f"{test.path} holds a different search: {conflict}; {ELSEWHERE}")
+                folder = cls(test, race, terms)
+                if folder.rounds and "finish" not in folder.rounds and stored.rules != terms.rules:
+                    raise InputError(
+                        f"{test.path} holds a race that another release of scaffoldlang began, with other"
+                        f" rules or presets, so it cannot go on; finish it with that release, or {ELSEWHERE}"
+                    )
                 test.write(SEARCH, terms.model_dump_json(indent=2).encode())
                 race.save(experiment.stored)
-                yield cls(test, race, terms), experiment
+                yield folder, experiment
 
     @classmethod
     @contextmanager
@@ -118,9 +130,8 @@ class SearchFolder:
 
 def _read_terms(test: RunFolder, race: RunFolder) -> Terms:
     def read(entry: dict[str, Any]) -> Terms:
-        if (
-            entry["format"] == 1
-        ):  # it kept the space's name only in its arms', and the marks in the rivals' texts
+        # Format 1 kept the space's name only in its arms', and the marks in the rivals' texts.
+        if entry["format"] == 1:
             names = (key.arm for key in race.records if key.arm not in ("plain", "cot"))
             entry["space_name"] = re.sub(r"\[.*| #2$", "", next(names, "spec"))
             entry["rivals"] = [(name, text.partition("// marks: ")[0]) for name, text in entry["rivals"]]
@@ -130,10 +141,12 @@ def _read_terms(test: RunFolder, race: RunFolder) -> Terms:
 
 
 def _conflict(old: Terms, new: Terms) -> str | None:
-    for name in ("budget", "holdout"):
+    for name in ("budget", "holdout", "max_calls"):
         if getattr(old, name) != getattr(new, name):
             return f"its {name} is {getattr(old, name)}"
     changes = {"space": "its space differs", "rivals": "its rivals differ", "data": "its data differs"}
+    changes |= {"presets": f"the presets {'race' if old.presets else 'do not race'}"}
+    changes |= {"proposer": "its proposer differs"}
     return next((words for name, words in changes.items() if getattr(old, name) != getattr(new, name)), None)
 
 

@@ -19,6 +19,8 @@ _PRIOR_DEVIATIONS = {"family": 0.25, "setting": 0.09, "trend": 0.04, "pairs": 0.
 """The standard deviation of each kind of term, before any score."""
 _PRIOR_STRENGTH = 3
 """How many observed terms that guess is worth."""
+_LINEAGE_DEVIATION, _LINEAGE_STRENGTH = 0.16, 0.5
+"""Each lineage's term has a variance of its own, weakly held: most presets do little, and a few do much."""
 _SPREAD_PRIOR_STRENGTH = 3
 """How many scores of a cluster the average spread is worth."""
 _KNOTS, _REACH = np.linspace(0, 1, 5), 0.3
@@ -71,6 +73,8 @@ class Surrogate:
         keys = len(space.names)
         kinds = ["family", *["setting"] * keys, *["trend"] * keys, "pairs", "own"]
         self._prior_variances = self._variances = np.array([_PRIOR_DEVIATIONS[kind] ** 2 for kind in kinds])
+        self._strengths = np.full(len(kinds), float(_PRIOR_STRENGTH))
+        self._lineages = 0
         self._weights: Array = np.zeros(0)
         self._explained: Array = np.zeros((0, 0))
 
@@ -87,14 +91,14 @@ class Surrogate:
             if refit:  # MacKay's step towards the variances that make the scores likeliest
                 squares = self._variances**2 * terms.traces(np.outer(self._weights, self._weights), count)
                 freedom = self._variances * terms.traces(self._explained, count)
-                self._variances = (squares + _PRIOR_STRENGTH * self._prior_variances) / (
-                    freedom + _PRIOR_STRENGTH
-                )
+                strengths = self._strengths
+                self._variances = (squares + strengths * self._prior_variances) / (freedom + strengths)
 
     def posterior(self, variants: Sequence[int]) -> tuple[Array, Array]:
         """The mean and the covariance of the merits of these variants, which all differ."""
         places = {variant: at for at, variant in enumerate(dict.fromkeys([*variants, *self.raced]))}
-        prior = self._terms(list(places)).covariance(self._variances)[: len(variants)]
+        terms = self._terms(list(places))
+        prior = terms.covariance(self._variances)[: len(variants)]
         shared = prior[:, [places[variant] for variant in self.raced]]
         return shared @ self._weights, prior[:, : len(variants)] - shared @ self._explained @ shared.T
 
@@ -123,13 +127,25 @@ class Surrogate:
             precision = precision - (met * (spread[block] / asked[used[block]])) @ met.T
         return precision, np.bincount(rows, gaps).astype(np.float64)
 
+    def _admit_lineages(self) -> None:
+        """Gives a variance to each lineage that has none yet. They stand before the last two."""
+        new = len(self._space.families) - self._space.drawn - self._lineages
+        self._variances = np.insert(self._variances, -2, [_LINEAGE_DEVIATION**2] * new)
+        self._prior_variances = np.insert(self._prior_variances, -2, [_LINEAGE_DEVIATION**2] * new)
+        self._strengths = np.insert(self._strengths, -2, [_LINEAGE_STRENGTH] * new)
+        self._lineages += new
+
     def _terms(self, variants: Sequence[int]) -> _Terms:
+        self._admit_lineages()
         families, codes, places = self._space.traits(variants)
+        lineages = families[:, None] == np.arange(self._space.drawn, len(self._space.families))
+        families = np.where(lineages.any(axis=1), -1, families)
         blocks = [column[:, None] == np.unique(column[column >= 0]) for column in (families, *codes.T)]
         settings = np.hstack(blocks)[:, blocks[0].shape[1] :].astype(np.float64)
         for column in places.T:
             bumps = np.exp(-(((column[:, None] - _KNOTS) / _REACH) ** 2))
             blocks.append(np.nan_to_num(bumps / np.linalg.norm(bumps, axis=1, keepdims=True)))
+        blocks += list(lineages.T[:, :, None])
         owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         alike, most = settings @ settings.T, max(2, *map(len, self._space.families))
         return _Terms(np.hstack(blocks, dtype=np.float64), owners, alike * (alike - 1) / (most * (most - 1)))

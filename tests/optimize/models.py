@@ -2,6 +2,7 @@
 
 import random
 import re
+import zlib
 
 from PIL import Image
 
@@ -23,9 +24,11 @@ def items(count, each=1, answer="yes"):
 
 
 def variant_in(messages):
-    """`plain`, `cot`, or the rows and columns."""
+    """The rows and columns; or else `plain`, `cot`, or for a preset `other` and a digest of its text."""
     text = text_of(messages)
     found = re.search(r"rows=(\d+) cols=(\d+)", text)
+    if not found and re.search(r"labell?ed|dots|row by row|step by step(?!.*Is item)", text, re.DOTALL):
+        return f"other {zlib.crc32(re.sub(r'item [0-9]+', '', text).encode())}"
     return tuple(map(int, found.groups())) if found else "cot" if "step by step" in text else "plain"
 
 

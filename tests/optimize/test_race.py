@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scaffoldlang.evaluation.tasks.base import TaskOptions
 from scaffoldlang.evaluation.tasks.registry import task_class
 from scaffoldlang.optimize.allocator import Allocator
-from scaffoldlang.optimize.loop import worths
+from scaffoldlang.optimize.scores import worths
 from scaffoldlang.optimize.space import Dimension, SearchSpace
 from scaffoldlang.optimize.surrogate import Observations, Surrogate
 

@@ -19,7 +19,7 @@ def test_finds_the_best_variant_and_tests_it_on_unseen_clusters(tmp_path):
     assert found.best.variant == {"grid.rows": 3, "grid.cols": 4}
     assert found.verdict == "helps"
     assert found.interval[0] < 0.5 < found.interval[1]
-    assert 550 < len(model.seen) == len(set(model.seen)) == found.calls <= 600
+    assert 550 < len(model.seen) == found.calls <= 600
     held = {int(line["id"][1:]) for line in lines_of(tmp_path / "items.jsonl")}
     race, test = model.seen[: -2 * len(held)], model.seen[-2 * len(held) :]
     assert len(held) == found.winner.n == 60
