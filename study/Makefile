@@ -1,5 +1,5 @@
 # The study of docs/study.md. Every part is a run or a search, so starting again goes on where it stopped.
-# From the top of the project: make study COCO=... POPE=... SYNONYMS=...
+# From the top of the project: make study COCO=... POPE=... POINTING=... SYNONYMS=...
 
 SCAFFOLDC ?= scaffoldc
 OUT ?= out/study
@@ -15,10 +15,12 @@ ON_SYNTH = --data "$(OUT)/data/$(<:data-%=%)/data.jsonl"
 PRESETS = scaffold,grounding_rows,grounding_grid,viser
 
 RUN = $(SCAFFOLDC) run -o "$(OUT)/$@"
-SEARCH = $(SCAFFOLDC) search general --against $(PRESETS) -o "$(OUT)/$@"
+SEARCH = $(SCAFFOLDC) search general --against $(PRESETS) --holdout 0.5 --seed 0 -o "$(OUT)/$@"
+ON_POINTING = --data "$(or $(POINTING),$(error name the objects to point at with POINTING=...))"
+TILING = $(subst do_image_splitting=false,do_image_splitting=true,$(SHORT))
 
 PARTS = placebo-pope placebo-counting pope parts color coordinates jitter size zoom click scene modality structure rows chair \
-  search-pope search-rows search-counting labels vote-pope vote-rows
+  $(foreach task,pointing pope attribute counting,search-$(task) tiling-$(task)) labels vote-pope vote-rows
 .PHONY: all $(PARTS)
 all: $(PARTS)
 
@@ -60,12 +62,25 @@ labels: data-rows
 
 # Search and voting
 
+search-pointing:
+	$(SEARCH) --against mark_grid $(ON_POINTING) --budget 800 $(SHORT)
 search-pope:
-	$(SEARCH) $(ON_POPE) --budget 1700 --holdout 0.5 $(SHORT)
-search-rows: data-rows
-	$(SEARCH) $(ON_SYNTH) --budget 960 --holdout 0.5 $(SHORT)
-search-counting: data-counting
-	$(SEARCH) $(ON_SYNTH) --budget 960 --holdout 0.5 $(SHORT)
+	$(SEARCH) $(ON_POPE) --budget 1200 $(SHORT)
+search-attribute: data-small-objects
+	$(SEARCH) $(ON_SYNTH) --budget 700 $(SHORT)
+search-counting: data-ten-objects
+	$(SEARCH) $(ON_SYNTH) --budget 600 $(SHORT)
+
+# The model's own tiling. With one seed, a limit takes the first of the clusters that a search holds out.
+tiling-pointing:
+	$(RUN) plain $(ON_POINTING) --limit 14 $(TILING)
+tiling-pope:
+	$(RUN) plain $(ON_POPE) --limit 48 $(TILING)
+tiling-attribute: data-small-objects
+	$(RUN) plain $(ON_SYNTH) --limit 12 $(TILING)
+tiling-counting: data-ten-objects
+	$(RUN) plain $(ON_SYNTH) --limit 10 $(TILING)
+
 vote-pope:
 	$(RUN) plain --vote scaffold,grounding_grid,study/default_dots.scaf --vote ablations/coordinates \
 	  $(ON_POPE) --limit 282 $(SHORT)
@@ -80,5 +95,7 @@ data-scene: KIND = scene --n 24 --objects 10
 data-easy-scene: KIND = scene --n 48 --objects 4 --size 448x448
 data-rows: KIND = rows --n 400
 data-counting: KIND = counting --n 400 --objects 4
+data-small-objects: KIND = attribute --n 120 --seed 0
+data-ten-objects: KIND = counting --n 120 --objects 10 --seed 0
 data-%:
 	$(SCAFFOLDC) synth $(KIND) -o "$(OUT)/data/$*"
