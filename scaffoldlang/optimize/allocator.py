@@ -25,6 +25,8 @@ _LEAST_CLUSTERS = 2
 _LEAST_RACERS = 4
 _OPENING_ITEMS, _OPENING_SHARE = 16, 0.25
 """Seeded variants are put to so many items at first, if that takes no more than this share of the calls."""
+_LEAST_OPENING_ITEMS = 5
+"""For so many, they may take twice that share."""
 _ITEMS_TO_TELL = 10
 _FIRST_VACANCIES, _LAST_VACANCY = 0.4, 0.7
 """The share of the room for variants that is open at first, and the share of the calls by which all is."""
@@ -118,6 +120,7 @@ class Allocator:
         if (count := int((totals * self._sizes.mean() <= left / 2).sum())) < 2:
             return []
         items = min(_OPENING_ITEMS, _OPENING_SHARE * self._calls / totals[count - 1])
+        items = max(items, min(_LEAST_OPENING_ITEMS, 2 * items))
         pairs, price = self._group(racers[:count], items * totals[count - 1], left)
         cheap = [variant for variant in racers[:count] if self._cost(variant) == totals[0]]
         items = min(_OPENING_ITEMS, _OPENING_SHARE * self._calls / totals[len(cheap) - 1])
@@ -166,6 +169,7 @@ class Allocator:
         """Who gets each place, which is worth so many `clusters`. Their prices sum to `most` at most.
 
         A variant that costs several times the baseline takes as many places. It may stand in each group once.
+        Its worth is divided by the root of its price only, since more calls can also make more difference.
         """
         pool = self._pool()
         mean, covariance = self._surrogate.posterior(pool)
@@ -193,7 +197,7 @@ class Allocator:
                 choices &= ~is_guest
             if not choices.any():
                 break
-            worth = np.where(choices, design.worth * luck / prices, -1)
+            worth = np.where(choices, design.worth * luck / np.sqrt(prices), -1)
             at = (
                 order[0] if not racers and choices[order[0]] and prices[order[0]] == least else worth.argmax()
             )
