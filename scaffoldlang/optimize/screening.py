@@ -28,7 +28,7 @@ class Drop(NamedTuple):
 
 
 def too_costly(name: str, calls: int, most: int) -> Drop | None:
-    detail = f"takes {calls:,} calls for an item, and the search allows {most:,}"
+    detail = f"takes {calls:,} calls for an item, and the budget or the cap on calls allows {most:,}"
     return Drop(name, "costly", detail) if calls > most else None
 
 

@@ -80,3 +80,11 @@ def test_a_vote_is_an_arm_with_its_calls_shown(scaffoldc, tmp_path):
         tmp_path / "out" / "answers.csv"
     ).read_text("utf-8")
     assert main(["rescore", "out"]) == 0
+
+
+def test_a_proposer_shares_the_models_server(scaffoldc):
+    words = "search", "space.scaf", "-o", "out", "--budget", "120", "--no-presets", "--max-calls", "1"
+    status, out, _ = scaffoldc(*words, "--propose", "openai:writer", "--json")
+    found = json.loads(out)
+    assert (status, found["dropped"]["invalid"], found["raced"]) == (0, 2, 5)
+    assert found["calls"] == found["total_calls"] <= 120

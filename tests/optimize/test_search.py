@@ -74,9 +74,9 @@ def test_the_budget_holds_over_many_kills_and_the_test_is_still_paid_for(tmp_pat
     calls = 0
     for _ in range(12):
         with pytest.raises(OSError, match="killed"):
-            sl.search(SPACE, items(60), Model(dies_at=8), 150, tmp_path)
+            sl.search(SPACE, items(60), Model(dies_at=8), 150, tmp_path, presets=False)
         calls += 8
-    found = sl.search(SPACE, items(60), Model(), 150, tmp_path)
+    found = sl.search(SPACE, items(60), Model(), 150, tmp_path, presets=False)
     assert calls + found.calls == found.total_calls == 150
     assert found.winner.n == 20
 
@@ -293,3 +293,13 @@ def test_a_kill_cannot_take_the_whole_test_with_it(tmp_path):
     assert (found.total_calls, found.cut_short) == (120, True)
     assert 14 <= found.winner.n < 20
     assert "the test was cut short" in found.notes[-1]
+
+
+def test_an_unfinished_race_of_format_1_says_why_it_cannot_go_on(tmp_path):
+    out = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "out")
+    rounds = out / "race" / "rounds.jsonl"
+    rounds.write_text(first := rounds.read_text().splitlines(keepends=True)[0])
+    for _ in range(2):
+        with pytest.raises(sl.InputError, match="another release of scaffoldlang began"):
+            sl.search(SPACE, items(9), Model(), 30, out, same_functions=True)
+    assert rounds.read_text() == first and json.loads((out / "search.json").read_text())["format"] == 1
