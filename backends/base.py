@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from scaffoldlang.core.errors import ScaffoldError
-from scaffoldlang.core.message import Reply, Request
+from scaffoldlang.core.message import Reply, Request, Usage
 from scaffoldlang.core.price import Price
 from scaffoldlang.core.profile import Profile
 
@@ -14,11 +14,11 @@ ModelFunction = Callable[[list[dict[str, Any]]], Returned | Awaitable[Returned]]
 
 
 class TransientError(ScaffoldError):
-    """This call failed, and may succeed if it is made again."""
+    """This call failed, and may succeed if it is made again. `usage` is what it was billed for."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, usage: Usage | None = None) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after, self.usage = retry_after, usage or Usage()
 
 
 class Backend(ABC):

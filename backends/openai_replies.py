@@ -17,7 +17,8 @@ from scaffoldlang.core.message import Reply, Usage
 # Searched for in an error's type, code and message together: servers disagree on which holds what.
 _NO_QUOTA = re.compile(
     r"insufficient_quota|credit.balance|billing_not_active|spend_limit_(exceeded|reached)"
-    r"|reached your specified [\w ]*usage limits",
+    r"|reached your specified [\w ]*usage limits|insufficient.(balance|credits?|funds)|out of credits?"
+    r"|(?<!token.)(?<!thinking.)budget.(has been |is )?exceeded|exceeded.budget|arrearage",
     re.I,
 )
 _BAD_KEY = re.compile(r"invalid.api.key|api.key.(not valid|invalid)|pass a valid api key", re.I)
@@ -30,7 +31,11 @@ _NO_PROVIDER = re.compile(r"no endpoints found", re.I)
 TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long", re.I)
 _LIMIT_SPENT = re.compile(r"could not finish the message|output limit was reached", re.I)
 _SERVERS_FAULT = re.compile(
-    r"rate_limit|server.error|internal.error|overloaded|timed.out|(service|temporarily|is).unavailable", re.I
+    r"rate.limit|too.many.(concurrent.)?requests|throttl|server.error|internal.error|overloaded|at capacity"
+    r"|timed.out|timeout|deadline.exceeded|(service|temporarily|currently|is).unavailable|server is busy"
+    r"|(retry|try again) (later|shortly|after|in \d)|crashed|(model is|still) (loading|unloaded)"
+    r"|connection (error|reset|refused|closed)|bad gateway",
+    re.I,
 )
 _WAIT = re.compile(r"(?:retry|try again) in (\d+(?:\.\d+)?) ?s", re.I)
 
@@ -103,12 +108,14 @@ def _read_choice(choice: dict[str, Any], usage: Usage, endpoint: Endpoint) -> Re
         spent = "" if text else " before any text (hidden reasoning counts)"
         return Reply(text, "truncated", f"the reply reached its token limit{spent}", usage)
     if not _FINISHED.fullmatch(finish):
-        raise TransientError(f"the server broke the reply off, with the reason `{_shown(finish, endpoint)}`")
-    if text.strip():
+        fault = f"the server broke the reply off, with the reason `{_shown(finish, endpoint)}`"
+    elif text.strip():
         return Reply(text, usage=usage)
-    if message.get("reasoning") or message.get("reasoning_content"):
-        raise TransientError("the reply has reasoning but no content; check the server's reasoning parser")
-    raise TransientError("the reply has no content")
+    elif message.get("reasoning") or message.get("reasoning_content"):
+        fault = "the reply has reasoning but no content; check the server's reasoning parser"
+    else:
+        fault = "the reply has no content"
+    raise TransientError(fault, usage=usage)
 
 
 def _read_text(message: dict[str, Any]) -> str:

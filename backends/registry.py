@@ -1,5 +1,6 @@
 """Finding the backend that a model's name stands for."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -52,4 +53,9 @@ def _make(source: str | ModelFunction, settings: Mapping[str, Any]) -> Backend:
     prefix, _, name = (part.strip() for part in source.partition(":"))
     if prefix.lower() not in BACKENDS or not name:
         raise InputError(f"`{source}` names no model; write {model_forms()}")
-    return BACKENDS[prefix.lower()](name, **settings)
+    make = BACKENDS[prefix.lower()]
+    try:
+        inspect.signature(make).bind(name, **settings)
+    except TypeError as error:
+        raise InputError(f"the settings do not fit `{prefix}:`: {error}") from None
+    return make(name, **settings)

@@ -84,6 +84,8 @@ def test_help_names_the_task_and_the_backend(command, capsys):
 
 
 def test_mistakes_are_answered_with_the_new_names():
+    with pytest.raises(sl.InputError, match=r"do not fit `parrot:`.*sayz"):
+        sl.model("parrot:polly", sayz=3)
     with pytest.raises(sl.InputError, match="parrot:NAME"):
         sl.model("polly")
     with pytest.raises(sl.InputError, match="did you mean `birds`"):

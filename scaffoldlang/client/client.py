@@ -177,7 +177,7 @@ class Client:
                 self.budget.spend()
                 self.calls += 1
                 reply = await self._retrier.complete(request)
-                if self.cost_limit and reply.status != "failed":
+                if self.cost_limit and (reply.status != "failed" or reply.usage.input_tokens):
                     cost = self.price.of(reply.usage) if self.price else None
             finally:
                 if self.cost_limit:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from scaffoldlang.backends.base import Backend, TransientError
 from scaffoldlang.core.errors import ScaffoldError
-from scaffoldlang.core.message import Reply, Request
+from scaffoldlang.core.message import Reply, Request, Usage
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 8.0
@@ -45,19 +45,22 @@ class Retrier:
             raise
 
     async def _attempts(self, request: Request) -> Reply:
-        attempts = 0
+        """The reply carries the tokens of every attempt."""
+        attempts, billed = 0, Usage()
         while True:
             self.check()
             attempts, began = attempts + 1, time.perf_counter()
             try:
                 reply = await self._backend.complete(request)
             except TransientError as error:
+                billed += error.usage
                 if attempts > self._backend.max_retries:
-                    return self._give_up(error, attempts)
+                    return replace(self._give_up(error, attempts), usage=billed)
                 await self._wait(error, attempts)
             else:
                 self._failures_in_a_row = 0
-                return replace(reply, seconds=round(time.perf_counter() - began, 3))
+                seconds = round(time.perf_counter() - began, 3)
+                return replace(reply, usage=billed + reply.usage, seconds=seconds)
 
     def _give_up(self, error: TransientError, attempts: int) -> Reply:
         self._failures_in_a_row += 1

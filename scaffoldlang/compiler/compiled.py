@@ -166,11 +166,14 @@ class Compiled:
             reply = Reply("", "refused", "the reply has no text") if reply is None else Reply(reply)
         one_of_many = not isinstance(self._progress, Question)
         turns = (*self.turns, Turn(self._call.without_pixels() if one_of_many else self.request, reply))
-        following: Progress | Result = (
-            Result("failed", None, reply.text, detail=reply.detail)
-            if reply.status == "failed"
-            else self._progress.next(reply)
-        )
+        following: Progress | Result
+        if reply.status != "failed":
+            following = self._progress.next(reply)
+        elif not reply.transient and isinstance(self._call, Question) and self._call.following_up:
+            assert self._call.continues  # the model has had its say, and it stands
+            following = self._progress.next(self._call.continues.reply)
+        else:
+            following = Result("failed", None, reply.text, detail=reply.detail)
         if not isinstance(following, Result):
             return replace(self, turns=turns, _progress=following)
         usage = sum((turn.reply.usage for turn in turns), Usage())

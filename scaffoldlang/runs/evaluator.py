@@ -27,6 +27,11 @@ from scaffoldlang.runs.store import RunFolder
 
 REJECTIONS_TO_STOP = 20
 """So many equal rejections in a row, across the arms, are the server's doing and no arm's."""
+_OF_THE_REQUEST = re.compile(
+    r"too (large|long|big|small|many (images|tokens))|context.(length|window|size)|HTTP 413"
+    r"|image (size|exceeds)|(invalid|unsupported|corrupt\w*|decode|load) image|\b(pixels|dimensions?)\b",
+    re.I,
+)
 _ARMS_TO_SPAN = 8
 _MOST_TOGETHER = 64
 _JUDGED_TOGETHER, _JUDGED_TOGETHER_ON_A_LIMIT = 256, 8
@@ -73,6 +78,7 @@ class Evaluator:
     advance: Callable[[Record], object] = lambda _: None
     _graded: dict[RecordKey, Graded] = field(default_factory=dict, init=False)
     _rejections: list[Record] = field(default_factory=list, init=False)
+    _has_answers: bool = field(default=False, init=False)
 
     def into(self, folder: RunFolder) -> "Evaluator":
         """One with the same clients and budget, and another store."""
@@ -107,7 +113,7 @@ class Evaluator:
         records = [self._records(item, placement, arm) for arm in arms]
         every = [record for repeats in records for record in repeats]
         invalid = next((record for record in every if record.status == "invalid"), None)
-        if invalid or (may_leave and len(arms) > 1 and all(record.status == "rejected" for record in every)):
+        if invalid or (may_leave and len(arms) > 1 and all(map(_was_never_taken, every))):
             return Outcome(item, [], [], (invalid or every[0]).detail)
         graded = [[self._grade(item, record) for record in repeats] for repeats in records]
         unfinished = any(r.status == "failed" and r.key not in self.folder.records for r in every)
@@ -180,16 +186,33 @@ class Evaluator:
         row = self._rejections
         if record.status != "rejected" or (row and _gist(row[0]) != _gist(record)):
             row.clear()
-        if record.status == "rejected" and record.turns:
+        self._has_answers = self._has_answers or record.is_answer
+        if record.status == "rejected" and record.turns and not self._is_its_own_fault(record):
             row.append(record)
         if len(row) >= REJECTIONS_TO_STOP and len({each.arm for each in row}) >= arms:
             for each in row:
                 self.folder.records[each.key] = replace(each, status="failed")
-            raise ScaffoldError(f"stopped after {len(row)} calls in a row were turned down: {record.detail}")
+            raise ScaffoldError(
+                f"stopped after {len(row)} calls in a row were turned down: {record.detail} (start again "
+                f"once the server takes them, or leave out the items from `{row[0].item}` on that"
+                " it cannot take)"
+            )
+
+    def _is_its_own_fault(self, record: Record) -> bool:
+        """The complaint is of the request's size or picture, and the server does take other requests."""
+        if not _OF_THE_REQUEST.search(record.detail):
+            return False
+        self._has_answers = self._has_answers or bool(self.folder.answered_arms())
+        return self._has_answers
 
 
 _FORGOTTEN = Response("ok")
 """Stands in a kept grade for the reply, which stays on disk."""
+
+
+def _was_never_taken(record: Record) -> bool:
+    """Once the model has replied to a turn, what fails later is no fault of the item's."""
+    return record.status == "rejected" and all(turn.get("status") == "failed" for turn in record.turns)
 
 
 def _gist(record: Record) -> str:

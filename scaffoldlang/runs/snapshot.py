@@ -7,6 +7,7 @@ function's own state. Every other value is a setting, and must be the same for t
 
 import hashlib
 import inspect
+import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, Set
@@ -14,10 +15,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from scaffoldlang.backends.credentials import is_key
 
 Snapshot = dict[str, str]
 """A digest of each value, by the path that leads to it, such as `settings['temperature']`."""
@@ -101,9 +104,10 @@ def _parts(value: Any, names: frozenset[str]) -> Iterator[tuple[str, Any]]:
             with suppress(ValueError):  # not assigned yet
                 yield f".{name}", cell.cell_contents
         if _is_users(value):
-            yield from (
-                (f".{name}", value.__globals__[name]) for name in sorted(names & {*value.__globals__})
-            )
+            for scope in (value.__globals__, vars(value)):
+                yield from ((f".{name}", scope[name]) for name in sorted(names & {*scope}))
+            if names & {"environ", "getenv"}:
+                yield from _variables(value.__code__)
     elif isinstance(value, Mapping):
         yield from ((f"[{key!a:.60}]", part) for key, part in list(value.items()) if isinstance(key, _PLAIN))
     elif isinstance(value, list | tuple | deque):
@@ -111,12 +115,25 @@ def _parts(value: Any, names: frozenset[str]) -> Iterator[tuple[str, Any]]:
     elif _is_users(value if isinstance(value, type | ModuleType) else type(value)):
         for name in sorted({*names, "__call__"}):
             if (part := inspect.getattr_static(value, name, _parts)) is not _parts:
+                if isinstance(part, MemberDescriptorType):  # a slot
+                    part = getattr(value, name, None)
                 binds = isinstance(part, FunctionType) and not isinstance(value, ModuleType)
                 yield f".{name}", MethodType(part, value) if binds and name not in _vars(value) else part
     elif not isinstance(value, ModuleType):  # of a library's object, only what is plain or named
         for name, part in list(_vars(value).items()):
             if name in names or name == "__wrapped__" or (isinstance(part, str) and not name.startswith("_")):
                 yield f".{name}", part
+
+
+def _variables(code: CodeType) -> Iterator[tuple[str, str | None]]:
+    """The environment variables that `code` may name. Another key makes no other model."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _variables(constant)
+        elif isinstance(constant, str) and constant.isidentifier():
+            value = os.environ.get(constant)
+            if not is_key(constant, value or ""):
+                yield f".${constant}", value
 
 
 def _vars(value: object) -> Mapping[str, Any]:

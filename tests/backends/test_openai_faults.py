@@ -52,7 +52,8 @@ TRANSIENT = {
 @pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
 def test_transient_faults_are_retried(fault):
     with Server(fault, fault, say("yes")) as server:
-        assert call(served(server)) == Reply("yes", usage=Usage(100, 5, 64))
+        billed = 3 if "usage" in str(fault.body) else 1
+        assert call(served(server)) == Reply("yes", usage=Usage(100 * billed, 5 * billed, 64 * billed))
     assert len(server.requests) == 3
 
 

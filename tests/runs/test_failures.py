@@ -211,6 +211,57 @@ def test_a_long_row_of_equal_rejections_stops_the_run_and_is_no_arms_fault(tmp_p
         assert [arm.value for arm in sl.run(BOTH, rows, model, out).arms] == [1, 1]
 
 
+def test_a_follow_up_that_is_turned_down_leaves_the_unreadable_reply_standing(tmp_path):
+    def model(messages):
+        if any(message["role"] == "assistant" for message in messages):
+            return REJECTED
+        return "Hard to say." if number_in(messages) % 2 else "[[yes]]"
+
+    results = sl.run(BOTH, rows_of(tmp_path, 60), model)
+    assert results.complete and [(arm.n, arm.value) for arm in results.arms] == [(60, 0.5)] * 2
+
+
+def test_an_item_stays_if_only_a_later_turn_is_turned_down(tmp_path):
+    specs = {f"{n} rows": sl.parse(f"grid {{ rows: {n}, cols: 2 }}\nzoom {{ steps: 1 }}") for n in (2, 3)}
+
+    def model(messages):
+        if "Do not answer yet" in text_of(messages[-1:]):
+            return "[[A1]]"
+        return REJECTED if number_in(messages) % 2 else "[[yes]]"
+
+    results = sl.run(specs, rows_of(tmp_path, 8), model)
+    assert [(arm.n, arm.value) for arm in results.arms] == [(8, 0.5)] * 2
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["Rate limit exceeded, retry later", "The model has crashed.", "Timeout while downloading the image"],
+)
+def test_a_passing_fault_sent_as_400_is_a_missing_answer(tmp_path, message):
+    def respond(request):
+        messages = request.body["messages"]
+        return say("[[yes]]") if is_marked(messages) or number_in(messages) % 3 else error(400, message)
+
+    with Server(respond) as server:
+        model = sl.model("openai:m", base_url=server.url, max_retries=0)
+        results = sl.run(BOTH, rows_of(tmp_path, 40), model)
+    assert (results.complete, results.arms[1].verdict) == (False, "inconclusive")
+
+
+def test_a_spent_budget_sent_as_400_stops_the_run(tmp_path):
+    spent = error(400, "Current cost: 10.1, Max budget: 10.0", type="budget_exceeded")
+    with Server(spent) as server, pytest.raises(sl.ScaffoldError, match="quota or credit"):
+        sl.run(BOTH, rows_of(tmp_path, 4), sl.model("openai:m", base_url=server.url))
+
+
+def test_neighbouring_pictures_that_are_too_large_leave_and_the_run_ends(tmp_path):
+    too_large = sl.Reply("", "failed", "HTTP 400: image too large")
+    results = sl.run(
+        BOTH, rows_of(tmp_path, 60), lambda m: too_large if 10 <= number_in(m) < 40 else "[[yes]]"
+    )
+    assert results.complete and [arm.n for arm in results.arms] == [30, 30]
+
+
 def test_a_search_names_the_variant_that_fails(tmp_path):
     def failing(fault):
         return Known(lambda messages: fault if variant_in(messages) == (3, 4) else Racer()(messages))

@@ -154,6 +154,14 @@ def test_max_cost_stops_a_run_cleanly_and_it_goes_on(tmp_path, scaffoldc):
     assert (status, len(server.requests), json.loads(out)["arms"][1]["verdict"]) == (0, 60, "helps")
 
 
+def test_max_cost_counts_billed_replies_that_hold_no_answer(tmp_path):
+    with Server(say("", reasoning="Let me see.")) as server:
+        model = sl.model("openai:m", base_url=server.url, price=PRICE, max_retries=1)
+        with pytest.raises(sl.ScaffoldError, match="could pass the --max-cost"):
+            sl.run(BOTH, rows_of(tmp_path, 8), model, max_cost=4.5 * A_CALL)
+        assert len(server.requests) == 4
+
+
 def test_max_cost_stops_a_search_which_then_goes_on(tmp_path):
     with Server(say("[[yes]]")) as server:
         model = sl.model("openai:m", base_url=server.url, price=PRICE)

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import subprocess
 import sys
@@ -95,3 +96,27 @@ def test_a_function_that_writes_to_its_settings_is_still_told_apart_by_them(tmp_
     settings.update(change)
     with pytest.raises(sl.InputError, match=f"another function.*{next(iter(change))}"):
         sl.run(*given)
+
+
+def test_slots_attributes_and_variables_are_settings_but_keys_are_not(monkeypatch):
+    @dataclasses.dataclass(slots=True)
+    class Options:
+        top_p: float
+
+    options = Options(0.5)
+
+    def model(messages):
+        return options.top_p, model.style, os.environ["MODEL_SIZE"], os.getenv("MODEL_API_KEY")
+
+    model.style = "terse"
+    monkeypatch.setenv("MODEL_SIZE", "small")
+    monkeypatch.setenv("MODEL_API_KEY", "first")
+    for change, named in [
+        (lambda: setattr(options, "top_p", 1), "`options.top_p`"),
+        (lambda: setattr(model, "style", "long"), "`style`"),
+        (lambda: monkeypatch.setenv("MODEL_SIZE", "large"), "`$MODEL_SIZE`"),
+        (lambda: monkeypatch.setenv("MODEL_API_KEY", "second"), None),
+    ]:
+        before = take_snapshot(model)
+        change()
+        assert first_change(before, take_snapshot(model)) == named
