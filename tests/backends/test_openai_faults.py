@@ -52,7 +52,7 @@ TRANSIENT = {
 @pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
 def test_transient_faults_are_retried(fault):
     with Server(fault, fault, say("yes")) as server:
-        billed = 3 if "usage" in str(fault.body) else 1
+        billed = 3 if "usage" in str(fault.body) and fault is not CUT_OFF else 1
         assert call(served(server)) == Reply("yes", usage=Usage(100 * billed, 5 * billed, 64 * billed))
     assert len(server.requests) == 3
 
