@@ -3,6 +3,7 @@
 import re
 
 from scaffoldlang.compiler.answers import Answer
+from scaffoldlang.reading.stance import gives_up, is_nothing
 
 _LONGEST = 400
 """A longer question is not read. Its target is asked of the model."""
@@ -47,11 +48,18 @@ def target_of(question: str) -> str | None:
             if found := pattern.fullmatch(_IN_PICTURE.sub("", f" {sentence}").strip()) or pattern.fullmatch(
                 sentence
             ):
-                return as_target(found["thing"])
+                return _as_target(found["thing"])
     return None
 
 
-def as_target(phrase: str) -> str | None:
+def named_target(name: str, question: str) -> str | None:
+    """The thing that a model named, spelt as the question spells it."""
+    thing = None if is_nothing(name) or gives_up(name) else _as_target(name)
+    spelt = thing and re.search(rf"\b{re.escape(thing)}\b", question, re.I)
+    return spelt[0] if spelt else thing
+
+
+def _as_target(phrase: str) -> str | None:
     """The phrase without its article, if it is short and names something."""
     thing = _DETERMINER.sub("", _THEN_POINT.sub("", " ".join(phrase.split()).strip(" .!?")))
     plain = 0 < len(thing.split()) <= _MOST_WORDS and len(thing) <= _LONGEST and not _ASKS_MORE.search(thing)

@@ -14,7 +14,7 @@ from scaffoldlang.compiler.cells import Cell, Scored, likeliest, next_cells
 from scaffoldlang.compiler.confidence import YES_OR_NO
 from scaffoldlang.compiler.guide import mark_facts
 from scaffoldlang.compiler.inputs import Inputs
-from scaffoldlang.compiler.intent import as_target, target_of, with_article
+from scaffoldlang.compiler.intent import named_target, target_of, with_article
 from scaffoldlang.compiler.layout import Shot
 from scaffoldlang.compiler.prompt import Wording, render
 from scaffoldlang.compiler.question import CROPPED, Question
@@ -28,10 +28,7 @@ from scaffoldlang.core.probabilities import by_candidate
 from scaffoldlang.core.scene import Anchor
 
 RATED = "the model gave no probabilities, so the crops were scored by its words and its ratings from 0 to 100"
-_NAME_IT = (
-    'Here is a question about a picture: "{question}"\n'
-    "Which one object must be found in the picture to answer it? Reply with the name of that object only."
-)
+_NAME_IT = '"{question}"\nWhat object is mentioned in this sentence? Answer with a single word or phrase.'
 _IS_THERE = "Is there {thing} in the image?"
 _IS_IT_THERE = 'Here is a question: "{question}"\nIs the thing that it asks about in the image?'
 _YES_OR_NO = "Answer yes or no."
@@ -190,7 +187,7 @@ class Scan:
         call = self.calls[0]
         if not isinstance(call, _Look):
             named = Answer(type="text").parse(reply.text) if reply.status == "ok" else None
-            return replace(self, target=named and (target_of(named) or as_target(named)))._looking()
+            return replace(self, target=named_target(named or "", self.inputs.question))._looking()
         probability, measured = call.read(reply)
         heard = (*self.heard, (call.cell, probability))
         scan = replace(self, calls=self.calls[1:], heard=heard, measured=self.measured or measured)

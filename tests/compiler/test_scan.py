@@ -109,7 +109,9 @@ def test_a_target_that_the_wording_hides_is_asked_for_first():
     out = QUICK.compile(flat(), "I am thirsty. What could I drink from?", answer=POINT)
     assert not out.request[-1].pictures and out.most_calls == 17
     assert out.next("A cup.").prompt == "Is there a cup in the image? Answer yes or no."
-    assert "I am thirsty" in out.next(None).prompt
+    assert all("I am thirsty" in out.next(reply).prompt for reply in (None, "None.", "I cannot tell."))
+    out = QUICK.compile(flat(), "Put your finger on the stop sign.", answer=POINT)
+    assert out.next("Stop sign.").prompt == "Is there a stop sign in the image? Answer yes or no."
 
 
 def test_a_spec_gives_the_target_and_the_words():
