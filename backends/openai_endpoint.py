@@ -16,7 +16,7 @@ _SHORTEST_KEY = 6
 
 
 @dataclass(frozen=True)
-class Provider:
+class KnownService:
     key_variable: str | None = None
     """The environment variable that holds the key. None if no key is needed."""
     token_limit: str | None = None
@@ -39,15 +39,15 @@ class Provider:
 
 # By the whole of `scheme://host:port`.
 PROVIDERS = {
-    r"https://(\w+\.)?api\.openai\.com:443": Provider("OPENAI_API_KEY", "max_completion_tokens"),
-    r"https://api\.anthropic\.com:443": Provider("ANTHROPIC_API_KEY", takes_logprobs=False),
-    r"https://generativelanguage\.googleapis\.com:443": Provider("GEMINI_API_KEY", takes_logprobs=False),
-    r"https://openrouter\.ai:443": Provider("OPENROUTER_API_KEY"),
-    r"https://[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com:443": Provider(
+    r"https://(\w+\.)?api\.openai\.com:443": KnownService("OPENAI_API_KEY", "max_completion_tokens"),
+    r"https://api\.anthropic\.com:443": KnownService("ANTHROPIC_API_KEY", takes_logprobs=False),
+    r"https://generativelanguage\.googleapis\.com:443": KnownService("GEMINI_API_KEY", takes_logprobs=False),
+    r"https://openrouter\.ai:443": KnownService("OPENROUTER_API_KEY"),
+    r"https://[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com:443": KnownService(
         "AZURE_OPENAI_API_KEY", key_header="api-key", likely_token_limit="max_completion_tokens"
     ),
     # Ollama answers one request at a time.
-    r"http://.*:11434": Provider(token_limit="max_tokens", concurrency=2, server="ollama"),
+    r"http://.*:11434": KnownService(token_limit="max_tokens", concurrency=2, server="ollama"),
 }
 
 
@@ -69,7 +69,9 @@ class Endpoint:
         self._parts = parts
         self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
         self.query = dict(parse_qsl(parts.query)) | dict(query)
-        self.provider = next((p for at, p in PROVIDERS.items() if re.fullmatch(at, self.origin)), Provider())
+        self.provider = next(
+            (p for at, p in PROVIDERS.items() if re.fullmatch(at, self.origin)), KnownService()
+        )
         # The OPENAI_* variables belong to OpenAI and to the server that OPENAI_BASE_URL pairs them with.
         self.owns_environment = self.provider.key_variable == "OPENAI_API_KEY" or (
             "://" in configured and self.origin == _origin(_split(configured))

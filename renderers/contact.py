@@ -9,36 +9,36 @@ from PIL import Image, ImageDraw
 
 from scaffoldlang.core.font import can_draw, face
 
-_TILE = 480
+_THUMBNAIL = 480
 _GAP = 12
 _FONT = 14
 _LINE = 17
 _LETTERS = 40
 
 
-class Tile(NamedTuple):
+class Thumbnail(NamedTuple):
     image: Image.Image
     caption: tuple[str, ...]
 
 
-def tile(image: Image.Image, caption: Sequence[str]) -> Tile:
+def thumbnail(image: Image.Image, caption: Sequence[str]) -> Thumbnail:
     """Shrunk by a whole factor, which is many times quicker than by any other."""
     lines = [line if len(line) <= _LETTERS else line[: _LETTERS - 1] + "…" for line in caption]
-    return Tile(
-        image.reduce(math.ceil(max(image.size) / _TILE)),
+    return Thumbnail(
+        image.reduce(math.ceil(max(image.size) / _THUMBNAIL)),
         tuple("".join(letter if can_draw(letter) else " " for letter in line) for line in lines),
     )
 
 
-def contact_sheet(tiles: Sequence[Tile]) -> Image.Image:
-    columns = math.ceil(math.sqrt(len(tiles)))
-    caption = _LINE * max(len(each.caption) for each in tiles) + 4
-    letters = max((len(line) for each in tiles for line in each.caption), default=0)
-    width = max(letters * _FONT * 3 // 5, *(each.image.width for each in tiles))
-    step_x, step_y = width + _GAP, caption + max(each.image.height for each in tiles) + _GAP
-    size = columns * step_x + _GAP, math.ceil(len(tiles) / columns) * step_y + _GAP
+def contact_sheet(thumbnails: Sequence[Thumbnail]) -> Image.Image:
+    columns = math.ceil(math.sqrt(len(thumbnails)))
+    caption = _LINE * max(len(each.caption) for each in thumbnails) + 4
+    letters = max((len(line) for each in thumbnails for line in each.caption), default=0)
+    width = max(letters * _FONT * 3 // 5, *(each.image.width for each in thumbnails))
+    step_x, step_y = width + _GAP, caption + max(each.image.height for each in thumbnails) + _GAP
+    size = columns * step_x + _GAP, math.ceil(len(thumbnails) / columns) * step_y + _GAP
     sheet = Image.new("RGB", size, "#eeeeee")
-    for index, each in enumerate(tiles):
+    for index, each in enumerate(thumbnails):
         x, y = _GAP + index % columns * step_x, _GAP + index // columns * step_y
         for row, line in enumerate(each.caption):
             sheet.paste("black", (x, y + row * _LINE), _lettered(line))

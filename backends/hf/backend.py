@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scaffoldlang.backends.base import Backend
-from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.calls import PendingCall
 from scaffoldlang.backends.hf.memo import Facts, remembered
 from scaffoldlang.backends.hf.settings import LocalSettings
 from scaffoldlang.backends.hf.versions import current_version
@@ -51,7 +51,7 @@ class HFBackend(Backend):
         self._version = ""
         self._checkpoint: Checkpoint | None = None
         self._engine: Engine | None = None
-        self._waiting: deque[Call] = deque()
+        self._waiting: deque[PendingCall] = deque()
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="scaffoldlang-hf")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -92,7 +92,7 @@ class HFBackend(Backend):
         return remembered(self.name, self.version, self._settings, read)
 
     async def complete(self, request: Request) -> Reply:
-        call = Call(request)
+        call = PendingCall(request)
         self._waiting.append(call)
         reply = asyncio.wrap_future(call)
         # Calls that start in the same turn of the event loop are all queued before the worker wakes.

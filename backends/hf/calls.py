@@ -6,7 +6,7 @@ from contextlib import suppress
 from scaffoldlang.core.message import Reply, Request
 
 
-class Call(Future[Reply]):
+class PendingCall(Future[Reply]):
     """Never marked as running, so that the caller can cancel it in the middle of a batch."""
 
     def __init__(self, request: Request) -> None:

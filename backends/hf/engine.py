@@ -13,7 +13,7 @@ from jinja2 import TemplateError
 
 from scaffoldlang.backends.hf import fast, hardware
 from scaffoldlang.backends.hf.batch import state_shape
-from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.calls import PendingCall
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.fast import BatchRow
 from scaffoldlang.backends.hf.generation import Generator
@@ -66,7 +66,7 @@ class Engine:
             )
         return not fault
 
-    def step(self, waiting: deque[Call]) -> None:
+    def step(self, waiting: deque[PendingCall]) -> None:
         """Takes at least one call off the queue, and settles all that it takes."""
         taken = [waiting.popleft()]
         try:
@@ -84,7 +84,7 @@ class Engine:
             self.prompts.trim()
             self.tree.trim()
 
-    def _run_plain(self, call: Call) -> None:
+    def _run_plain(self, call: PendingCall) -> None:
         def prepare() -> Any:
             tensors = self._inputs.tensors(call.request)
             self._generator.limit(tensors["input_ids"].shape[1])
@@ -94,7 +94,7 @@ class Engine:
         if tensors and (reply := self._alone(call, lambda: self._generator.generate(call.request, tensors))):
             call.settle(reply)
 
-    def _gather(self, waiting: deque[Call], taken: list[Call]) -> list[BatchRow]:
+    def _gather(self, waiting: deque[PendingCall], taken: list[PendingCall]) -> list[BatchRow]:
         """The call that is taken, and waiting ones with the same settings.
 
         Calls that arrive while pictures are being encoded still join the batch.
@@ -114,7 +114,7 @@ class Engine:
             taken.append(waiting[index])
             del waiting[index]
 
-    def _prepare(self, call: Call) -> BatchRow | None:
+    def _prepare(self, call: PendingCall) -> BatchRow | None:
         def prepare() -> BatchRow:
             prompt = self.prompts.build(call.request)
             limit = self._generator.limit(len(prompt.ids))
@@ -150,7 +150,7 @@ class Engine:
         tokens = max(len(row.prompt.ids) + min(row.limit, 256) for row in rows)
         return len(rows) * tokens * 2 * math.prod(state_shape(self._model)) * self._checkpoint.dtype.itemsize
 
-    def _alone(self, call: Call, work: Callable[[], T], reads_request: bool = False) -> T | None:
+    def _alone(self, call: PendingCall, work: Callable[[], T], reads_request: bool = False) -> T | None:
         """Does work for one call. What is wrong with that call alone ends as its `failed` reply.
 
         The request is to blame if it does not fit in memory, or if work that `reads_request` refuses it.
@@ -179,5 +179,5 @@ class Engine:
         return []
 
 
-def _settings_of(call: Call) -> dict[str, Any]:
+def _settings_of(call: PendingCall) -> dict[str, Any]:
     return dict(call.request.settings)

@@ -9,11 +9,11 @@ import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from scaffoldlang.backends.hf.batch import Batch, Piece
-from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.calls import PendingCall
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.generation import check_scores
 from scaffoldlang.backends.hf.prefixes import Keys, PrefixTree, shared_length
-from scaffoldlang.backends.hf.probabilities import Likeliest, Vocabulary
+from scaffoldlang.backends.hf.probabilities import Likeliest, TokenTexts
 from scaffoldlang.backends.hf.prompts import TokenizedPrompt
 from scaffoldlang.backends.hf.settings import BATCHED_GENERATION
 
@@ -59,7 +59,7 @@ def knows_model(checkpoint: Checkpoint) -> bool:
 class BatchRow:
     """One request on its way through a batch."""
 
-    call: Call
+    call: PendingCall
     prompt: TokenizedPrompt
     limit: int
     """The most tokens to generate."""
@@ -139,7 +139,7 @@ def decode(
     rows: Sequence[BatchRow],
     ends: set[int],
     sample: bool,
-    vocabulary: Vocabulary | None = None,
+    vocabulary: TokenTexts | None = None,
 ) -> Iterator[BatchRow]:
     """Yields each row as soon as it has ended or reached its limit; it then costs nothing more."""
     active = [row for row in rows if not row.call.done()]

@@ -11,7 +11,7 @@ from transformers import GenerationMixin, LogitsProcessorList
 
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.hardware import first_line
-from scaffoldlang.backends.hf.probabilities import Likeliest, Vocabulary, noting
+from scaffoldlang.backends.hf.probabilities import Likeliest, TokenTexts, noting
 from scaffoldlang.backends.sampling import sample_seed
 from scaffoldlang.backends.tokens import at_answer, scored
 from scaffoldlang.core.errors import InputError, ScaffoldError
@@ -23,7 +23,7 @@ class Generator:
 
     def __init__(self, checkpoint: Checkpoint, call: Mapping[str, Any] | None = None) -> None:
         self._checkpoint, self._model = checkpoint, checkpoint.model
-        self.vocabulary = Vocabulary(checkpoint.processor.tokenizer)
+        self.vocabulary = TokenTexts(checkpoint.processor.tokenizer)
         self.generation, self.seed = (
             checkpoint.generation_for(call) if call else (checkpoint.generation, checkpoint.settings.seed)
         )

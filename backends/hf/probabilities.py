@@ -17,7 +17,7 @@ class Likeliest(NamedTuple):
     probabilities: list[float]
 
 
-class Vocabulary:
+class TokenTexts:
     """The texts of a tokenizer's tokens, and the tokens with which candidates begin."""
 
     def __init__(self, tokenizer: Any) -> None:
@@ -54,7 +54,7 @@ class Vocabulary:
 
 
 @contextmanager
-def noting(model: Any, vocabulary: Vocabulary, candidates: tuple[str, ...]) -> Iterator[list[Likeliest]]:
+def noting(model: Any, vocabulary: TokenTexts, candidates: tuple[str, ...]) -> Iterator[list[Likeliest]]:
     """Notes each forward pass that `generate` makes for one sequence. A beam search leaves no notes."""
     noted: list[Likeliest] = []
 

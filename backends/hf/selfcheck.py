@@ -13,7 +13,7 @@ from PIL import Image
 
 from scaffoldlang.backends.hf import fast
 from scaffoldlang.backends.hf.batch import Batch
-from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.calls import PendingCall
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.generation import Generator
 from scaffoldlang.backends.hf.hardware import first_line
@@ -54,7 +54,9 @@ def _fast_scores(checkpoint: Checkpoint, inputs: ModelInputs, requests: list[Req
     """The scores of each request's first token, as rows x vocabulary."""
     prompts, tree, generator = Prompts(checkpoint, inputs, 0), PrefixTree(0), Generator(checkpoint)
     built = [prompts.build(request) for request in requests]
-    rows = [fast.BatchRow(Call(Request(())), each, 1, generator.processors(each.ids)) for each in built]
+    rows = [
+        fast.BatchRow(PendingCall(Request(())), each, 1, generator.processors(each.ids)) for each in built
+    ]
     fast.prefill(checkpoint.model, tree, rows)
     batch = Batch(checkpoint.model, [tree.states(row.prefix) for row in rows], room=1)
     return batch.predict([row.next_piece() for row in rows])

@@ -34,7 +34,7 @@ from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.progress import progress
 from scaffoldlang.core.scene import Frame
 from scaffoldlang.marks.regions import Region
-from scaffoldlang.renderers.contact import Tile, contact_sheet, tile
+from scaffoldlang.renderers.contact import Thumbnail, contact_sheet, thumbnail
 from scaffoldlang.renderers.formats import FORMATS, RASTER, format_of, image_to_bytes, to_bytes
 from scaffoldlang.renderers.raster import overlay
 
@@ -118,13 +118,13 @@ class Renderer:
             }
             del compiled
 
-            def write(key: tuple[int, int]) -> Tile | None:
+            def write(key: tuple[int, int]) -> Thumbnail | None:
                 frame = unwritten.pop(key)  # its pixels go as soon as they are written
                 return self._write(task, key[1], frame, save)
 
-            tiles = list(filter(None, parallel_map(write, list(unwritten), self.threads)))
+            thumbnails = list(filter(None, parallel_map(write, list(unwritten), self.threads)))
             if task.sheet:
-                save(Path(task.sheet), image_to_bytes(contact_sheet(tiles), format_of(Path(task.sheet))))
+                save(Path(task.sheet), image_to_bytes(contact_sheet(thumbnails), format_of(Path(task.sheet))))
         except ScaffoldError as error:
             return Done([], error)
         return Done(printed)
@@ -158,8 +158,8 @@ class Renderer:
         ]
         return json.dumps({"variant": spec.variant, "prompt": out.prompt, "frames": frames})
 
-    def _write(self, task: RenderJob, variant: int, frame: Frame, save: Save) -> Tile | None:
-        """The first image of each variant also gives a tile for the contact sheet."""
+    def _write(self, task: RenderJob, variant: int, frame: Frame, save: Save) -> Thumbnail | None:
+        """The first image of each variant also gives a thumbnail for the contact sheet."""
         path = Path(task.outputs[variant][frame.index])
         kind = format_of(path)
         if frame.index or not task.sheet:
@@ -169,7 +169,9 @@ class Renderer:
         data = image_to_bytes(drawn, kind) if kind in RASTER.values() else to_bytes(frame, kind, self.photo)
         save(path, data)
         chosen = self.variants[variant].variant.items()
-        return tile(drawn, [str(value) if key == "variant" else f"{key}: {value}" for key, value in chosen])
+        return thumbnail(
+            drawn, [str(value) if key == "variant" else f"{key}: {value}" for key, value in chosen]
+        )
 
 
 def run(args: argparse.Namespace) -> int:

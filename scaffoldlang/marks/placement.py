@@ -51,7 +51,7 @@ _REACH = 6
 """How many label heights from its region a label looks when no place beside it is any good."""
 
 
-class Request(NamedTuple):
+class LabelToPlace(NamedTuple):
     """One label to be placed."""
 
     site: Site
@@ -78,7 +78,7 @@ class Placer:
     """Places labels of one height on one picture, for which `has_room` holds."""
 
     def __init__(
-        self, surface: Surface, backdrop: Backdrop, requests: Sequence[Request], height: int, trim: bool
+        self, surface: Surface, backdrop: Backdrop, requests: Sequence[LabelToPlace], height: int, trim: bool
     ) -> None:
         """With `trim`, a small label may lose its top and bottom row of pixels, if they hide something."""
         self._surface, self._backdrop, self._requests = surface, backdrop, requests

@@ -17,7 +17,7 @@ from scaffoldlang.core.shapes import BLACK, Area, Bars, Disc, Line, Rgb, Shape
 from scaffoldlang.marks.base import MIN_FONT, USUAL_SIDE, Drawing, Mark, Tag, count
 from scaffoldlang.marks.ink import Backdrop, Ink, rgb
 from scaffoldlang.marks.labels import Labels, Site, check_labels, in_frame
-from scaffoldlang.marks.placement import Placer, Request, has_room
+from scaffoldlang.marks.placement import LabelToPlace, Placer, has_room
 from scaffoldlang.marks.regions import Region, as_rows
 from scaffoldlang.marks.surface import Crowded, Surface, Unfit
 
@@ -134,7 +134,7 @@ class SetOfMark(Mark):
             is_point = _source(tag.site).is_point
             target = tag.site.region.grow(_DOT + 2, _DOT + 2) if is_point else tag.site.region
             centred = (self.placement == "center" and not is_point) or _is_prominent(tag, drawing, backdrop)
-            requests.append(Request(tag.site, _source(tag.site), target, int(size.x1), centred))
+            requests.append(LabelToPlace(tag.site, _source(tag.site), target, int(size.x1), centred))
         height = int(max(size.y1 for size in sizes))
         boxes = Placer(drawing.surface, backdrop, requests, height, trim=not self.casing).place()
         return replace(

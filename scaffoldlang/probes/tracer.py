@@ -10,7 +10,7 @@ import torch
 
 from scaffoldlang.backends.hf import fast
 from scaffoldlang.backends.hf.batch import Batch
-from scaffoldlang.backends.hf.calls import Call
+from scaffoldlang.backends.hf.calls import PendingCall
 from scaffoldlang.backends.hf.checkpoint import Checkpoint
 from scaffoldlang.backends.hf.generation import Generator
 from scaffoldlang.backends.hf.inputs import ModelInputs
@@ -140,7 +140,10 @@ class Tracer:
             most = generator.limit(len(prompt.ids))
             rows.append(
                 fast.BatchRow(
-                    Call(Request(())), prompt, min(most, limit or most), generator.processors(prompt.ids)
+                    PendingCall(Request(())),
+                    prompt,
+                    min(most, limit or most),
+                    generator.processors(prompt.ids),
                 )
             )
         fast.prefill(self._model, tree or self.tree, rows)
