@@ -15,11 +15,12 @@ from scaffoldlang.core.profile import Profile
 from scaffoldlang.core.scene import Anchor
 from scaffoldlang.core.settings import Block, Conflict, Switch, Template
 from scaffoldlang.reading.choices import CHOICE, read_choice
+from scaffoldlang.reading.fields import Sought
 from scaffoldlang.reading.labels import Found, crossing
 from scaffoldlang.reading.numbers import NUMBER, read_integer, read_number
 from scaffoldlang.reading.records import only_object
 from scaffoldlang.reading.stance import NOT_FOUND, gives_up, is_nothing
-from scaffoldlang.reading.statements import Sought, Statement, bracketed, find_statement, spoken
+from scaffoldlang.reading.statements import Statement, bracketed, find_statement, spoken
 from scaffoldlang.reading.texts import LIST, TEXT, read_list, read_text
 from scaffoldlang.reading.yes_no import YES_NO, read_yes_no
 

@@ -18,7 +18,9 @@ from scaffoldlang.reading.coordinates import (
 )
 from scaffoldlang.reading.labels import LABEL, Found, LabelReader
 from scaffoldlang.reading.markup import without_emphasis
-from scaffoldlang.reading.prose import Prose, affirmed, is_conditional
+from scaffoldlang.reading.prose import Prose, affirmed
+from scaffoldlang.reading.rejections import says_absent, without_ruled_out
+from scaffoldlang.reading.revisions import is_supposed, split_at_second_thoughts, takes_back
 from scaffoldlang.reading.stance import cannot_find, cannot_tell, gives_up, is_nothing, says_there_is_none
 from scaffoldlang.reading.statements import Statement, find_statement
 from scaffoldlang.reading.texts import distinct_parts
@@ -101,14 +103,16 @@ class Decoder:
             if not any(map(self._is_absence, statement.marked)):
                 yield self._read(text if self.labels.has(text) else affirmed(text), statement, shape, False)
             return
-        prose = Prose(statement.text)
-        declared = self._read(affirmed(prose.declared), statement, shape, True) if prose.declared else None
-        if declared and (declared.places or declared.stray) and not gives_up(prose.declared):
+        rest = split_at_second_thoughts(statement.text)[1]
+        prose = Prose(without_ruled_out(rest if takes_back(rest) else statement.text))
+        stated = prose.declared or prose.action
+        declared = self._read(affirmed(stated), statement, shape, True) if stated else None
+        if declared and (declared.places or declared.stray) and not gives_up(stated):
             yield declared
-        elif not gives_up(prose.text):
+        elif not (gives_up(statement.text) or says_absent(statement.text)):
             text = prose.text
-            if any(map(is_conditional, prose.sentences[1:])):
-                text = "\n".join([prose.opening, *(s for s in prose.sentences[1:] if not is_conditional(s))])
+            if any(map(is_supposed, prose.sentences[1:])):
+                text = "\n".join([prose.opening, *(s for s in prose.sentences[1:] if not is_supposed(s))])
             for passage in filter(None, (text, prose.conclusion)):
                 found = self._read(affirmed(passage), statement, shape, True)
                 yield found._replace(places=list(dict.fromkeys(found.places)))
@@ -139,7 +143,7 @@ class Decoder:
         return found
 
     def _numbers(self, text: str, reply: str, shape: str, asked: Convention) -> Found:
-        positions = _paired(find_positions(text, len(self._viewports) > 1), shape)
+        positions = _paired(find_positions(text, len(self._viewports) > 1, reply), shape)
         if positions and not any(n > 0 for each in positions for n in each.numbers) and gives_up(reply):
             return Found([])
         trained = self._profile.coordinates

@@ -5,11 +5,13 @@ import string
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from scaffoldlang.reading.fields import Sought
 from scaffoldlang.reading.markup import without_markup
 from scaffoldlang.reading.numbers import read_number, stated_numbers
 from scaffoldlang.reading.prose import Prose, affirmed, asserted
+from scaffoldlang.reading.revisions import final_value
 from scaffoldlang.reading.stance import cannot_tell, denies
-from scaffoldlang.reading.statements import Sought, Statement, only
+from scaffoldlang.reading.statements import Statement, only
 from scaffoldlang.reading.yes_no import yes_or_no
 
 CHOICE = Sought(frozenset({"choice", "option", "letter", "result", "selection", "selected", "prediction"}))
@@ -28,7 +30,7 @@ _LONE = re.compile(
 )
 _POINTS_AT_LETTER = re.compile(
     r"\W{0,3}[A-Z](?:,| or| and| because|/)"
-    r"|(?i:.{0,30}\b(?:it is|it's|be|say|but|so|therefore|thus|hence),?) [A-Z]\W{0,2}$"
+    r"|(?is:.{0,60}\b(?:it is|it's|be|say|but|so|therefore|thus|hence|leaves|meant),?) [A-Z]\W{0,2}$"
 )
 _ANOTHER = re.compile(rf"(?:\bor|\band|[,/&]) ?(?i:option )?\(?{_LETTER}\)?(?! [a-z])")
 _OF_THE_OVERLAY = re.compile(r"\b(?i:row|column|cell|dot|region)s? [A-Z]\b(?:(?:,| and|, and) [A-Z]\b){0,30}")
@@ -48,7 +50,7 @@ def read_choice(statement: Statement, choices: Sequence[str] | None) -> str | No
     options = _Options(choices)
     if statement.marked is not None:
         return statement.agreed(options.from_prose)
-    return options.from_prose(statement.text)
+    return final_value(statement.text, options.from_prose)
 
 
 class _Options:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scaffoldlang.core.profile import Coordinates, Order
-from scaffoldlang.reading.statements import Sought
+from scaffoldlang.reading.fields import Sought
+from scaffoldlang.reading.markup import without_emphasis
+from scaffoldlang.reading.notations import digits_of, stated_notations
 
 COORDINATES = Sought(
     frozenset(
@@ -43,10 +45,11 @@ _NAMED = re.compile(
 _AXES = {"left": "x", "right": "x", "top": "y", "bottom": "y", "width": "w", "height": "h"}
 _THOUSANDS = re.compile(r"(?<![\d,.])([1-9]),(\d{3})(?!,?\d)")
 _INTRODUCED = re.compile(
-    r"(?:[(\[>]|^\W{0,4}|\b(?:at|coordinates?|position|point|location|box|click)(?: is| are)?:? )\s{0,20}$",
+    r"(?:[(\[>]|^\W{0,4}|\b(?:at|coordinates?|position|point|location|box|click|height|h)(?: is"
+    r"| are)?:? )\s{0,20}$",
     re.I,
 )
-_STATED_ORDER = re.compile(r"[(\[] ?([xy])(?:_?min|\d)?, ?[xy]", re.I)
+_NO_POSITION = re.compile(r"\b(?:rgba?|colou?r|size|resolution|origin)(?: is| of| at)?\W{0,4}$", re.I)
 _POINT_TAG = re.compile(r"<points?\s([^<>]{1,20000})>")
 _OTHER_SCALE = re.compile(r"\bnormali[sz]ed\b|\b0 ?(?:-|to) ?1,?000\b|\bout of 1,?000\b", re.I)
 _TRAINED = re.compile(r"\b(?:point|bbox)_2d\b|<\|box_start\|>|<box>|<point>|\bstart_box\b")
@@ -65,11 +68,14 @@ class Position(NamedTuple):
     """It follows the one before as the corners of Qwen2-VL's boxes do: `(x,y),(x,y)`."""
 
 
-def find_positions(text: str, several_images: bool = False) -> list[Position]:
-    """The positions in the text. Numbers that merely follow each other in a sentence are none."""
+def find_positions(text: str, several_images: bool = False, reply: str = "") -> list[Position]:
+    """The positions in the text. Numbers that merely follow each other in a sentence are none.
+
+    The `reply` that the text is a part of may say which number is which.
+    """
     if tagged := [position for tag in _POINT_TAG.findall(text) for position in _molmo(tag, several_images)]:
         return tagged
-    return list(_named(text)) or list(_series(text, several_images))
+    return list(_named(text)) or list(_series(text, several_images, reply))
 
 
 def in_trained_notation(text: str) -> bool:
@@ -116,18 +122,23 @@ def _named(text: str) -> Iterator[Position]:
         yield from (Position(point, "xy", scale) for point in zip(xs, ys, strict=True))
 
 
-def _series(text: str, several_images: bool) -> Iterator[Position]:
-    stated = _STATED_ORDER.search(text)
-    order: Order | None = None if not stated else "xy" if stated[1] in "xX" else "yx"
+def _series(text: str, several_images: bool, reply: str) -> Iterator[Position]:
+    notations, notation = stated_notations(without_emphasis(reply or text), _SERIES), None
     gemini, end = "box_2d" in text.replace("bbox_2d", ""), 0
     for run in _SERIES.finditer(text):
         before = text[max(0, run.start() - 40) : run.start()]
+        notation = notations.get(digits_of(run), notation)
+        if _NO_POSITION.search(before):
+            continue
         if _INTRODUCED.search(before) or (end and re.fullmatch(r"[;\n ]{1,4}", text[end : run.start()][:5])):
             numbers = tuple(map(float, re.findall(_NUMBER, run[0])))
             # Where a comma and a space divide the numbers, a comma alone groups thousands.
             grouped = tuple(map(float, re.findall(_NUMBER, _THOUSANDS.sub(r"\1\2", run[0]))))
             if len(grouped) == run[0].count(", ") + 1 > 1 and not several_images:
                 numbers = grouped
+            order: Order | None = None
+            if notation and not gemini:
+                numbers, order = notation.applied(numbers)
             scale: Coordinates | None = "thousand" if gemini else "percent" if "%" in run[0] else None
             yield Position(numbers, "yx" if gemini else order, scale, text[end : run.start()][:4] == "),(")
             end = run.end()

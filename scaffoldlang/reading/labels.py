@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scaffoldlang.core.scene import Anchor
 from scaffoldlang.marks.labels import SYMBOLS
-from scaffoldlang.reading.statements import Sought
+from scaffoldlang.reading.fields import Sought
 
 LABEL = Sought(
     frozenset(
@@ -24,6 +24,7 @@ _WORD = r"(?:(?<![\w)])-(?=\d))?\w+(?:[.:=]\d+)?"
 _SYMBOLS = rf"(?<![\w{re.escape(SYMBOLS)}])[{re.escape(SYMBOLS)}]++(?!\w)"
 _NO_LABELS = re.compile(r"^#+ (?=[A-Z][a-z])|[$€£]\d[\d,.]*", re.M)
 _NUMBERING = re.compile(r"^[ \t]{0,8}\d{1,3}[.)] (?=\S)", re.M)
+_SPACED_CELL = re.compile(r"(?i:cell )?([A-Za-z]{1,2})[-_ ](\d{1,3})")
 _ROW_COLUMN = re.compile(
     r"\brow:? ?(?P<row>\w{1,3})[,;]? (?:and )?col(?:umn)?:? ?(?P<column>\w{1,3})\b"
     r"|\bcol(?:umn)?:? ?(?P<column2>\w{1,3})[,;]? (?:and )?row:? ?(?P<row2>\w{1,3})\b",
@@ -101,6 +102,8 @@ class LabelReader:
         """
         if whole := self._anchors.get(text.strip()):
             return Found([whole])
+        if (cell := _SPACED_CELL.fullmatch(text.strip())) and not self._bands:
+            text = cell[1] + cell[2] if (cell[1] + cell[2]).upper() in self._anchors else text
         text = self._prepared(text)
         tokens = list(self._token.finditer(text))
         # Most words of a long reply are repeats, and no label.

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from scaffoldlang.reading.fields import COMMENTARY
 from scaffoldlang.reading.markup import plain_punctuation
 from scaffoldlang.reading.records import JsonRecord, find_records, key_words, opens_a_record
-from scaffoldlang.reading.statements import COMMENTARY, MAX_REPLY, bracketed, is_disowned
+from scaffoldlang.reading.statements import MAX_REPLY, bracketed, is_disowned
 from scaffoldlang.reading.thinking import without_thinking
 
 MAX_RECORDS = 16

@@ -5,37 +5,33 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from scaffoldlang.reading.fields import Sought
 from scaffoldlang.reading.markup import without_markup
 from scaffoldlang.reading.prose import Prose, affirmed, asserted, is_conditional
+from scaffoldlang.reading.quantities import IN_WORDS, ONES, TENS, read_quantity
+from scaffoldlang.reading.revisions import final_value
 from scaffoldlang.reading.stance import cannot_tell, denies, gives_up, says_there_is_none
-from scaffoldlang.reading.statements import Sought, Statement
+from scaffoldlang.reading.statements import Statement
 
 NUMBER = Sought(frozenset({"count", "total", "number", "value", "result", "sum", "amount"}))
 
-_ONES = (
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
-    *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
-)
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-IN_WORDS = {word: number for number, word in enumerate(_ONES)} | {
-    f"{tens} {_ONES[ones]}".removesuffix(" zero"): 10 * place + ones
-    for place, tens in enumerate(_TENS, 2)
-    for ones in range(10)
-}
-"""The numbers up to 99 by their names, in lower case and with a space for the hyphen."""
 _CURRENCY = "$€£¥₹"
+_MONEY = rf"(?:[A-Z]{{0,2}}[{_CURRENCY}]|[A-Z]{{3}} |Rs\.? ?)"
 _NUMERAL = re.compile(
-    rf"(?<![\w.])(?<![A-Za-z]-)(?:(?P<sign>(?<![)%°])-[{_CURRENCY}]?|[{_CURRENCY}]-?)?"
+    rf"(?<![\w.])(?<![A-Za-z]-)(?:(?P<sign>(?<![)%°-])-(?:{_MONEY} ?)?|[A-Z]{{0,2}}[{_CURRENCY}]-?"
+    r"|(?:(?<=^)|(?<=\bis )|(?<=\bwas )|(?<=[=:] ))(?i:minus|negative) )?"
+    r"(?:(?P<whole>\d{1,9}) (?=[1-9]\d?/[1-9]\d?\b))?"
     r"(?P<digits>(?:[1-9]\d{0,2}(?:,\d{3}){1,4}(?!\d)|\d{1,15}+)(?:\.\d{1,30}+)?|\.\d{1,30}+)"
     r"(?:(?:[eE]| ?[\u00d7x*] ?10 ?\^ ?[{(]?)(?P<power>[-+]?\d{1,2}+)[})]?"
     r"|/(?P<divisor>[1-9]\d{0,8}+))?(?!\d)"
-    rf"|(?P<words>(?i:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_ONES[1:10])}))?|{'|'.join(_ONES)}))\b)",
+    rf"|(?P<words>(?i:(?:{'|'.join(TENS)})(?:[- ](?:{'|'.join(ONES[1:10])}))?|{'|'.join(ONES)}))\b)",
     re.A,
 )
 
 # What stands before a numeral, and what after it, decides its part in the sentence.
 _ABOUT = (
-    r"(?:(?:about|approximately|around|roughly|exactly|only|just|also|still|now|then|likely|an?|equal to) )"
+    r"(?:(?:about|approximately|around|roughly|exactly|only|just|also|still|now|then|really|actually|likely"
+    r"|an?|equal to) )"
 )
 _STATES = re.compile(
     r"(?:\b(?:is|are|was|were|be|equals?|gets?|gives?|makes?|has|have|see|count|counted|total of|contains?"
@@ -57,10 +53,19 @@ _OPERATOR_BEFORE = re.compile(r"(?:[+*/^_√\u00d7÷{]|[\w)]\s?-|\d[:,.]|\\[a-z]
 _OPERATOR_AFTER = re.compile(
     r"\)?[°%]? ?(?:[+*/^√π\u00d7÷!\\²³½¼¾]\s?[\w(\\{]|[π²³½¼¾]|- ?[\d(]|x \d)|[:,.]\d|\(| \d|[xyzabnr]\b"
 )
+# A dash or brackets that may be a sign, as in "is - 5", "45-" and "is ($45)".
+_SIGN_BEFORE = re.compile(rf"(?:(?:^|[=(]|\b(?:is|was|be)) ?[-\u2014] ?|(?<!\w)-)\(?(?:{_MONEY} ?)?$")
+_SIGN_AFTER = re.compile(r"%?-(?![\w-]| \w)| ?(?:CR|DR)\b")
+_BRACKET_BEFORE = re.compile(rf"(?:^|[=:]|\b(?:is|was|be)) ?{_MONEY}? ?\({_MONEY}?$")
+_BRACKET_AFTER = re.compile(r" ?%?\)")
+_INCREMENT_AFTER = re.compile(r"(?<=one) (?:more|extra)\b(?![^.]{0,30} than\b)")
+_INCREMENT_BEFORE = re.compile(r"\b(?:missed|overlooked|forgot|another|an extra|an additional) $")
 _SCALE_AFTER = re.compile(
     r"[ -]?(?:(?i:hundred|thousand|million|billion|trillion|dozen|lakh|crore|bn|mn|third|quarter"
+    r"|mil|mio|mrd|mln|bln|tn|lac|sixth|eighth|tenth|half|halve"
     r"|fourth|fifth)s?"
     r"|and a half|or (?:more|less|fewer)|k|[MB])\b|\+(?! ?\w)|K\b"
+    r"| ?[\u767e\u5343\u4e07\u842c\u4ebf\u5104\ub9cc\uc5b5]| point \w"
 )
 _NO_COUNT = re.compile(r"(?:st|nd|rd|th|D)\b|(?<=one) (?:of|another)\b|(?<=[a-z])-[a-z]", re.I)
 _PRONOUN = re.compile(r"one (?:is|was|has)\b", re.I)
@@ -76,6 +81,7 @@ _EQUATIONS = re.compile(r"\n|(?:,|,? and|,? or) (?=\S{1,5} ?=)")
 _ARITHMETIC = re.compile(
     rf"[\d)][^=\n\d]{{0,12}}(?:[+*/\u00d7÷]| - )[ ({_CURRENCY}]{{0,3}}\d[^=\n]{{0,60}}[=≈]"
 )
+_SOME = re.compile(r"\b(?:several|many|some|a few|multiple|numerous|a (?:couple|lot|number) of)\b")
 _SQUARED_UNIT = re.compile(r"(?:m|in|ft|units?|/s) ?\^[{(]?$")
 
 
@@ -98,8 +104,18 @@ def read_integer(statement: Statement) -> int | None:
 def read_number(statement: Statement) -> float | None:
     """The number that the reply gives. A unit is ignored, but a scale such as "million" is not read."""
     if statement.marked is not None:
-        return statement.agreed(lambda text: _from_prose(text, marked=True))
-    return _from_prose(statement.text, marked=False)
+        return statement.agreed(_from_marker)
+    return final_value(statement.text, lambda text: _from_prose(text, marked=False))
+
+
+def _from_marker(text: str) -> float | None:
+    plain = without_markup(text).strip()
+    # `(3)` may as well be an option or a step, `(3,4)` a pair, and `5!` a factorial.
+    if re.fullmatch(r"\(\d\)|\(\d+,(?!\d{3}\))\d+\)|\d+!", plain):
+        return None
+    if quantity := read_quantity(plain):
+        return quantity.number
+    return _from_prose(text, marked=True)
 
 
 def stated_numbers(passage: str) -> list[float | None]:
@@ -136,7 +152,8 @@ def _from_prose(text: str, marked: bool) -> float | None:
     if len(bare) == 1 and bare[0] in prose.lines[-1:] + prose.lines[:1] * (not prose.conclusion):
         return _single(stated_numbers(bare[0]))
     if says_there_is_none(prose.text) or prose.text.lower().strip(".") == "none":
-        return None if cannot_tell(prose.text) or stated_numbers(affirmed(prose.text)) else 0
+        others = stated_numbers(affirmed(prose.text)) or _SOME.search(prose.text)
+        return None if others or cannot_tell(prose.text) else 0
     if gives_up(prose.text):
         # Only what the reply goes on to say in spite of that can be its answer.
         turns = re.split(r"\b(?:[Hh]owever|but|Therefore|So)\b,? ", prose.text)
@@ -174,7 +191,22 @@ def _numerals(passage: str) -> Iterator[_Numeral]:
             role = "pronoun" if _PRONOUN.match(text, found.start()) else _role(before, role)
             operand = _OPERATOR_BEFORE.search(near) or _OPERATOR_AFTER.match(text, end)
             partial = operand or _BOUNDS.search(near) or _SCALE_AFTER.match(text, end)
-            yield _Numeral(None if partial else _value(found), role)
+            step = _INCREMENT_BEFORE.search(near) or _INCREMENT_AFTER.match(text, end)
+            if step and role != "stated":  # "I missed one" gives no count
+                continue
+            unsure = partial or _may_be_signed(near, found) or (step and not _ARITHMETIC.search(line))
+            yield _Numeral(None if unsure else _value(found), role)
+
+
+def _may_be_signed(before: str, numeral: re.Match[str]) -> bool:
+    """Whether something round the numeral may be a minus sign or, after money, a scale as in `$5m`."""
+    text, end = numeral.string, numeral.end()
+    bullet = before == "- " and text[end:].strip(". ")
+    if _SIGN_BEFORE.search(before) and not (numeral["words"] or bullet):
+        return True
+    bracketed = _BRACKET_AFTER.match(text, end) and _BRACKET_BEFORE.search(before)
+    scaled = (numeral["sign"] or "").strip("-") and re.match(r"[mb]\b", text[end : end + 2])
+    return bool(bracketed or scaled or _SIGN_AFTER.match(text, end))
 
 
 def _role(before: str, previous: _Role | None) -> _Role:
@@ -190,7 +222,7 @@ def _role(before: str, previous: _Role | None) -> _Role:
 def _value(numeral: re.Match[str]) -> float | None:
     if numeral["words"]:
         return IN_WORDS[numeral["words"].lower().replace("-", " ")]
-    sign = "-" * ("-" in (numeral["sign"] or ""))
-    value = float(f"{sign}{numeral['digits'].replace(',', '')}e{numeral['power'] or 0}")
-    value /= int(numeral["divisor"] or 1)
+    value = float(f"{numeral['digits'].replace(',', '')}e{numeral['power'] or 0}")
+    value = value / int(numeral["divisor"] or 1) + int(numeral["whole"] or 0)
+    value *= -1 if re.search("(?i)-|minus|negative", numeral["sign"] or "") else 1
     return int(value) if value.is_integer() and math.fabs(value) < 2**53 else value

@@ -1,6 +1,7 @@
 """The parts of running text in which an answer is stated."""
 
 import re
+from itertools import pairwise
 
 from scaffoldlang.core.lazy import lazy
 from scaffoldlang.reading.stance import cannot_tell, denies
@@ -29,13 +30,22 @@ _CONCLUDES = re.compile(
     r"|that makes|total)\b|\b(?:therefore|thus|hence|consequently|actually|the total|the correct)\b",
     re.I,
 )
-_CONDITIONAL = re.compile(r"\W{0,4}(?:(?:but|however,) )?(?:if|unless|otherwise|alternatively|had)\b", re.I)
+_CONDITIONAL = re.compile(
+    r"\W{0,4}(?:(?:but|however,|note(?: that|:)\W{0,2}) )?(?:if|unless|otherwise|alternatively|had)\b", re.I
+)
+_ACTION = re.compile(r"^[ *#]{0,4}(?:next )?action\**:\**\s{0,4}(.+)", re.I | re.M)
 _LONGEST_PASSAGE = 2000
 
 
 def sentences_of(text: str) -> list[str]:
     """The sentences of the text. A line's end ends one too."""
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def sentence_spans(text: str) -> list[str]:
+    """The sentences with the space that follows each, so that together they are the text."""
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+    return [text[start:end] for start, end in pairwise([0, *ends, len(text)]) if start < end]
 
 
 def clauses_of(text: str) -> list[str]:
@@ -101,6 +111,11 @@ class Prose:
                 # What a colon announces stands on the next line.
                 return " ".join([rest, *closing[index + 1 :][: rest.endswith((":", " is"))]])
         return ""
+
+    @property
+    def action(self) -> str:
+        """What follows the last "Action:" that opens a line, as agents write it after their thought."""
+        return next(iter(_ACTION.findall(self.text)[-1:]), "")
 
     @property
     def opening(self) -> str:

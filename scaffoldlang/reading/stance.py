@@ -38,7 +38,9 @@ _DENIAL = re.compile(
     r"|None of))\b"
 )
 _NONE_THERE = re.compile(
-    r"(?:there (?:are|is)|there's|I see) (?:no|none)\b(?! (?:way|need|doubt|image|picture|answer|\w+ion)\b)",
+    r"(?:there (?:are|is)|there's|I see) (?:no|none)\b(?! (?:\w+ )?(?:ways?|need|doubt|means|than"
+    r"|numbers? (?:given|shown))\b"
+    r"| (?:image|picture|answer|longer|(?:informa|indica|ques|men|op)tion)\b)",
     re.I,
 )
 _QUOTED = re.compile(r"\"[^\"\n]{1,80}\"|(?<!\w)'[^'\n]{1,80}'(?!\w)")

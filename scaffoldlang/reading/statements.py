@@ -1,14 +1,17 @@
 """The second stage of reading: where a reply states its answer."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
+from scaffoldlang.reading.fields import Sought, answer_fields, does_something_else
+from scaffoldlang.reading.markers import Marker, brackets, find_markers
 from scaffoldlang.reading.markup import plain_punctuation
 from scaffoldlang.reading.prose import clauses_of, is_conditional, sentences_of
-from scaffoldlang.reading.records import JsonRecord, find_records, key_words, objects_in
-from scaffoldlang.reading.stance import NO_ANSWER, NOT_FOUND, denies
+from scaffoldlang.reading.records import JsonRecord, find_records
+from scaffoldlang.reading.rejections import lacks_target, only_describes, rules_out
+from scaffoldlang.reading.revisions import is_supposed, takes_back
+from scaffoldlang.reading.stance import NO_ANSWER, cannot_find, denies
 from scaffoldlang.reading.thinking import without_thinking
 
 T = TypeVar("T")
@@ -17,12 +20,6 @@ MAX_REPLY = 200_000
 """Of a longer reply, this many characters at the end are read."""
 
 _ECHO = re.compile(r"\[\[[.\u2026][.\u2026, ]{0,12}\]\]")
-_TAGS = (
-    ("<answer>", "</answer>"),
-    ("<|begin_of_box|>", "<|end_of_box|>"),
-    ("<final_answer>", "</final_answer>"),
-)
-_BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox) ?\{|[{}]")
 _REJECTS = re.compile(
     r"(?:\bnot|n't|\bnever|\binstead of|\brather than)(?: (?:be|choose|pick|select))?[\s*$(\\]{0,4}$", re.I
 )
@@ -37,24 +34,6 @@ _TAKES_BACK = re.compile(
     r"|on second thought|or\b|if\b)",
     re.I,
 )
-COMMENTARY = frozenset(
-    key_words(
-        "analysis reason reasoning rationale thought thinking explanation description observation summary "
-        "note comment confidence probability score step page alternative previous image unit question"
-    )
-)
-_PRESENCE = frozenset(key_words("found visible present exists"))
-
-
-class Sought(NamedTuple):
-    """What the second stage has to know of the type of answer."""
-
-    keys: frozenset[str] = frozenset()
-    """Words in the names of the fields that hold such an answer, besides `answer`."""
-    action: bool = False
-    """The answer is a place, which will be acted on, so any doubt leaves it unread."""
-    keeps_keys: bool = False
-    """The fields' names carry meaning, as `x` and `y` do, so an object is passed on whole."""
 
 
 class Statement(NamedTuple):
@@ -70,12 +49,6 @@ class Statement(NamedTuple):
     def agreed(self, read: Callable[[str], T | None]) -> T | None:
         """The value that every marked answer has."""
         return only(map(read, dict.fromkeys(self.marked or ())))
-
-
-class _Marker(NamedTuple):
-    start: int
-    end: int
-    content: str
 
 
 def only(values: Iterable[T]) -> T | None:
@@ -101,20 +74,24 @@ def find_statement(reply: str, sought: Sought) -> Statement:
 
 def bracketed(text: str) -> list[str]:
     """What stands in each `[[...]]`."""
-    return [marker.content for marker in _brackets(text)]
+    return [marker.content for marker in brackets(text)]
 
 
 def _explicit(text: str, sought: Sought, depth: int = 0) -> Statement | None:
     records = find_records(text)
     calls = [record for record in records if record.tool]
-    if fields := _fields(calls, sought, whole=False):
-        return _narrowed(Statement(text, fields), sought, depth)
-    markers = _markers(text)
+    markers = find_markers(text)
     outside = _outside(markers, records)
+    if sought.action and records:
+        if all(map(does_something_else, records)) and not outside:
+            return Statement(text, ())
+        calls = [record for record in calls if not does_something_else(record)]
+    if fields := answer_fields(calls, sought, whole=False):
+        return _narrowed(Statement(text, fields), sought, depth)
     # In a reply that is mostly JSON, the words of the other fields are no prose to be read.
     whole = 2 * sum(record.end - record.start for record in records) > len(text)
     whole |= "<tool_call>" in text or (bool(calls) and sought.action)
-    if not outside and (fields := _fields(records, sought, whole)):
+    if not outside and (fields := answer_fields(records, sought, whole)):
         return _narrowed(Statement(text, fields), sought, depth)
     if markers:
         return _narrowed(_final(text, outside or markers, sought.action), sought, depth)
@@ -136,48 +113,7 @@ def _narrowed(statement: Statement, sought: Sought, depth: int) -> Statement:
 # Markers.
 
 
-def _markers(text: str) -> list[_Marker]:
-    """The outermost of our brackets, LaTeX's boxes and answer tags, in order."""
-    found = [*_brackets(text), *_boxes(text), *(marker for tag in _TAGS for marker in _tagged(text, *tag))]
-    markers: list[_Marker] = []
-    for marker in sorted(found):
-        if not markers or marker.start >= markers[-1].end:
-            markers.append(marker)
-    return markers
-
-
-def _brackets(text: str) -> Iterator[_Marker]:
-    position = 0
-    while (close := text.find("]]", position)) >= 0:
-        if (start := text.rfind("[[", position, close)) >= 0:
-            while start > position and text[start - 1] == "[":
-                start -= 1
-            unclosed = text.count("[", start + 2, close) - text.count("]", start, close)
-            while unclosed > 0 and text.startswith("]", close + 2):  # as in [[a[0]]]
-                close, unclosed = close + 1, unclosed - 1
-            yield _Marker(start, close + 2, text[start + 2 : close].strip())
-        position = close + 2
-
-
-def _boxes(text: str) -> Iterator[_Marker]:
-    depth, opening = 0, None
-    for token in _BOX_OR_BRACE.finditer(text) if "box" in text else ():
-        if opening is None:
-            opening, depth = (token if len(token[0]) > 1 else None), 1
-        elif (depth := depth + (-1 if token[0] == "}" else 1)) == 0:
-            yield _Marker(opening.start(), token.end(), text[opening.end() : token.start()].strip())
-            opening = None
-
-
-def _tagged(text: str, opening: str, closing: str) -> Iterator[_Marker]:
-    position = 0
-    while (close := text.find(closing, position)) >= 0:
-        if (start := text.rfind(opening, position, close)) >= 0:
-            yield _Marker(start, close + len(closing), text[start + len(opening) : close].strip())
-        position = close + len(closing)
-
-
-def _outside(markers: Sequence[_Marker], records: Sequence[JsonRecord]) -> list[_Marker]:
+def _outside(markers: Sequence[Marker], records: Sequence[JsonRecord]) -> list[Marker]:
     """The markers that are no part of a record, as the `[[` of a nested JSON list is."""
     kept, index = [], 0
     for marker in markers:
@@ -188,7 +124,7 @@ def _outside(markers: Sequence[_Marker], records: Sequence[JsonRecord]) -> list[
     return kept
 
 
-def _final(text: str, markers: Sequence[_Marker], action: bool) -> Statement:
+def _final(text: str, markers: Sequence[Marker], action: bool) -> Statement:
     """The last marker, with those before it that it does not replace.
 
     Markers that follow each other closely belong together, so "[[3]] or [[5]]" is not read as 5. Of an
@@ -196,21 +132,38 @@ def _final(text: str, markers: Sequence[_Marker], action: bool) -> Statement:
     """
     run: list[str] = []
     either = was_alone = False
+    absent = action and lacks_target(_outside_text(text, markers))
     for index, marker in enumerate(markers):
         before = text[markers[index - 1].end if index else 0 : marker.start]
         after = text[marker.end : markers[index + 1].start if index + 1 < len(markers) else None]
-        lead = (sentences_of(before[-300:] + "@") or [""])[-1]
-        rest = (sentences_of("@" + after[:300]) or [""])[0]
+        lead, rest, following = words_around(before, after)
+        sentence = lead + rest[1:]
         if _REJECTS.search(before[-30:]) or (action and _is_denied(lead, rest)):
             continue
+        is_place = action and not cannot_find(marker.content)
+        if is_place and (rules_out(sentence, following) or (absent and only_describes(lead, rest))):
+            continue
+        if index == len(markers) - 1 and takes_back(after):
+            return Statement(text, ())
         alone = not re.search(r"\w", lead + rest) and ("\n" in before or not index)
-        if run and (is_conditional(lead) or (len(before) <= 80 and _OR.search(before))):
+        if run and (is_supposed(sentence) or (len(before) <= 80 and _OR.search(before))):
             either = True
         elif (alone and not was_alone) or _replaces(before, lead, rest, action):
             run, either = [], False
         run.append(marker.content)
         was_alone = alone
     return Statement(text, tuple(run), either)
+
+
+def _outside_text(text: str, markers: Sequence[Marker]) -> str:
+    starts, ends = [0, *(each.end for each in markers)], [*(each.start for each in markers), len(text)]
+    return "0".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def words_around(before: str, after: str) -> tuple[str, str, str]:
+    """A marker's sentence up to it and from it on, with `@` for the marker, and the next sentence."""
+    rest, following, *_ = [*sentences_of("@" + after[:300]), ""]
+    return sentences_of(before[-300:] + "@")[-1], rest, following
 
 
 def _replaces(before: str, lead: str, rest: str, action: bool) -> bool:
@@ -222,8 +175,7 @@ def _replaces(before: str, lead: str, rest: str, action: bool) -> bool:
 
 def is_disowned(before: str, after: str) -> bool:
     """Whether the words round an action deny it, only quote it, make it conditional or take it back."""
-    lead = (sentences_of(before[-300:] + "@") or [""])[-1]
-    rest = (sentences_of("@" + after[:300]) or [""])[0]
+    lead, rest, _ = words_around(before, after)
     recalled = _RECALLS.search(clauses_of(lead)[-1])
     return _is_denied(lead, rest) or is_conditional(lead) or bool(recalled or _TAKES_BACK.search(after))
 
@@ -233,33 +185,3 @@ def _is_denied(lead: str, rest: str) -> bool:
     return denies(clauses_of(lead)[-1].rpartition(": ")[2]) or bool(
         re.match(r"@\W{0,3}(is|does) ?n[o']t", rest)
     )
-
-
-# Fields.
-
-
-def _fields(records: Sequence[JsonRecord], sought: Sought, whole: bool) -> tuple[str, ...]:
-    """The values of the fields that hold the answer, as text. If `whole`, a lone field of any name does."""
-    objects = [each for record in records for each in objects_in(record.fields, COMMENTARY)]
-    entries = [(key, value) for each in objects for key, value in each.items()]
-    if sought.action and any(value is False and key_words(key) & _PRESENCE for key, value in entries):
-        return (NOT_FOUND,)
-    for words in ({"answer"}, sought.keys):
-        chosen = [{key: value for key, value in each.items() if key_words(key) & words} for each in objects]
-        values = [value for each in chosen for value in each.values()]
-        if values and all(value is None for value in values):
-            return (NOT_FOUND if sought.action else NO_ANSWER,)
-        if values and sought.keeps_keys and words is sought.keys:
-            return tuple(_as_text(each) for each in chosen if each)
-        if values:
-            return tuple(_as_text(value) for value in values if value is not None)
-    lone = whole and len(entries) == 1 and sought.keys and not sought.action
-    return (NO_ANSWER if entries[0][1] is None else _as_text(entries[0][1]),) if lone else ()
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, dict):
-        return "; ".join(f"{key}: {_as_text(entry)}" for key, entry in value.items())
-    if isinstance(value, list) and any(isinstance(entry, list) for entry in value):
-        return ", ".join(map(_as_text, value))
-    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

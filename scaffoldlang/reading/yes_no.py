@@ -2,10 +2,12 @@
 
 import re
 
+from scaffoldlang.reading.fields import Sought
 from scaffoldlang.reading.markup import without_markup
 from scaffoldlang.reading.prose import Prose
-from scaffoldlang.reading.stance import cannot_tell
-from scaffoldlang.reading.statements import Sought, Statement, only
+from scaffoldlang.reading.revisions import final_value
+from scaffoldlang.reading.stance import cannot_find, cannot_tell, says_there_is_none
+from scaffoldlang.reading.statements import Statement, only
 
 YES_NO = Sought(frozenset({"result", "verdict", "response", "value"}))
 
@@ -17,6 +19,22 @@ _OPENS = re.compile(
     re.I,
 )
 _CLOSES = re.compile(rf"(?:^|[,:] |\b(?:so|is|actually|say|be) )\W{{0,4}}{_WORD}[^\w?]{{0,6}}$", re.I)
+_COURTESY = re.compile(
+    r"^\W{0,4}(?:(?:yes|sure|certainly|of course)[,!.] (?:I can|I'd be \w+ to|I will|I'll|let me) "
+    r"(?:help|assist|answer|check|(?:take a )?look|do that)\b[^.!\n]{0,60}"
+    r"|no (?:problem|worries)|sure|certainly|yes, I (?:understand|(?:can )?see the (?:image|picture"
+    r"|photo)))[.!]\s+",
+    re.I,
+)
+_LACKS = re.compile(
+    r"(?:the|this) (?:image|picture|photo) (?:does ?n[o']t (?:contain|show|include)|(?:contains|shows) no) "
+    r"|I do ?n[o']t see an?y? ",
+    re.I,
+)
+_QUALIFIED = re.compile(
+    r"\b(?:but|however|although|though|except|yes|so|therefore|other|clear\w*|enough|evidence|difference)\b",
+    re.I,
+)
 _CONCLUDES = re.compile(r"(?:so|therefore|thus|hence),? ", re.I)
 
 
@@ -24,7 +42,17 @@ def read_yes_no(statement: Statement) -> str | None:
     """`yes` or `no`, where the reply declares it, or opens or closes with it."""
     if statement.marked is not None:
         return statement.agreed(yes_or_no)
-    return yes_or_no(statement.text)
+    return final_value(_COURTESY.sub("", statement.text), _from_prose)
+
+
+def _from_prose(text: str) -> str | None:
+    """A reply that has neither word, and only says that the thing is not there, means no."""
+    if (said := yes_or_no(text)) or cannot_tell(text) or _QUALIFIED.search(text):
+        return said
+    plain = without_markup(text).strip()
+    if len(Prose(plain).sentences) > 1 and not cannot_find(Prose(plain).opening):
+        return None  # "There is no cup on the left. It is on the right" may answer either way
+    return "no" if says_there_is_none(plain) or _LACKS.match(plain) else None
 
 
 def yes_or_no(text: str) -> str | None:

@@ -226,7 +226,7 @@ def test_a_workbook_is_read_as_its_author_sees_it(tmp_path):
     rows = [["My study"], [], [None, "Question", "Answer", "Day"]]
     rows += [[None, "Q", value, datetime.date(2020, 1, 2)] for value in values]
     book = workbook(path := tmp_path / "d.xlsx", notes=[["Read me", "first"]], data=rows)
-    book["data"]["C4"].number_format = book["data"]["C5"].number_format = "0.0%"
+    book["data"]["C4"].number_format = book["data"]["C5"].number_format = "0.000%"
     book.save(path)
     write(tmp_path / "~$d.xlsx", "locked")
     items = list(load(tmp_path))

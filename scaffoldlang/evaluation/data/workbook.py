@@ -1,9 +1,11 @@
 """Excel workbooks."""
 
 import datetime
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
+from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from scaffoldlang.evaluation.data.cells import as_text, is_empty
 from scaffoldlang.evaluation.data.table import HEADER_WITHIN, header_names, header_rank
 
 MAX_UNPACKED = 500_000_000
+_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+_FIXED = re.compile(r"[^#0?,.]*+[#0?,]*[#0?](?:\.(?P<decimals>[#0?]{0,30}))?[^#0?,./]*+")
 _Sheet = list[tuple[int, list[Any]]]
 """The rows that are not empty, each with its number."""
 
@@ -85,7 +89,18 @@ def _value(cell: Any) -> Any:
         return str(value).removesuffix(" 00:00:00")
     if not isinstance(value, int | float) or isinstance(value, bool):
         return value
-    if "%" in cell.number_format.replace('"%"', "").replace("\\%", ""):
-        text = f"{100 * value:.15g}"
+    sections = _LITERALS.sub("", cell.number_format).split(";")
+    form = sections[1] if value < 0 and len(sections) > 1 else sections[0]
+    if "%" in form:
+        text = f"{_rounded(100 * value, form):.15g}"
         return f"{text}0%" if len(text.partition(".")[2]) == 3 else f"{text}%"  # 1.125 might be thousands
-    return float(f"{value:.15g}") if isinstance(value, float) else value  # Excel keeps 15 digits
+    return _rounded(value, form) if isinstance(value, float) else value
+
+
+def _rounded(value: float, form: str) -> float:
+    """The value to the decimals that the number format shows. Excel keeps 15 digits, and rounds halves up."""
+    number = Decimal(f"{value:.15g}")
+    if (digits := _FIXED.fullmatch(form)) and abs(value) < 1e15:
+        step = Decimal(1).scaleb(-len(digits["decimals"] or ""))
+        number = number.quantize(step, ROUND_HALF_UP, Context(prec=50))
+    return float(number)

@@ -1,15 +1,14 @@
 """Requests to a judge and the reading of its replies. The wording of the requests is ours."""
 
 import json
-import re
 from typing import Any
 
 from scaffoldlang.core.message import Message, Request
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import Grade
+from scaffoldlang.reading.verdicts import read_rating
 
 UNJUDGED: Grade = {"score": 0.0, "unjudged": 1}
-_RATING = r"\[\s*(\d{1,3}(?:\.\d{1,3})?)\s*\]"
 
 
 def judge_request(task: str, reply_format: str, **material: Any) -> Request:
@@ -33,9 +32,8 @@ def rating_request(item: Item, response: Response, *, halves: bool) -> Request:
 
 
 def rated(verdict: str, *, halves: bool) -> Grade:
-    """The last rating in double brackets, else in single ones, else a verdict that is only a number."""
-    found = re.findall(rf"\[{_RATING}\]", verdict) or re.findall(_RATING, verdict)
-    found = found or re.findall(_RATING, f"[{verdict}]")
-    if found and float(found[-1]) in ((0, 0.5, 1) if halves else (0, 1)):
-        return {"score": float(found[-1])}
+    """The grade that the judge's rating stands for, if it is one of those that were offered."""
+    rating = read_rating(verdict)
+    if rating is not None and rating in ((0, 0.5, 1) if halves else (0, 1)):
+        return {"score": rating}
     return dict(UNJUDGED)

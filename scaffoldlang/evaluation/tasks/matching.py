@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 
 from scaffoldlang.core.message import Request
 from scaffoldlang.evaluation.data.cells import as_text, folded
-from scaffoldlang.evaluation.data.numbers import Quantity, as_quantity
+from scaffoldlang.evaluation.data.numbers import as_quantity
 from scaffoldlang.evaluation.item import Item, Response
 from scaffoldlang.evaluation.tasks.base import NUMBER, YES_NO, Grade, Task
 from scaffoldlang.evaluation.tasks.judging import rated, rating_request
 from scaffoldlang.evaluation.tasks.scorers import within_tolerance
+from scaffoldlang.reading.quantities import Quantity
 
 # A hyphen that ends a word is a sign, as in the grade `B-`.
 _TOKEN = re.compile(

@@ -22,7 +22,7 @@ from scaffoldlang.evaluation.data.cells import (
     shown,
 )
 from scaffoldlang.evaluation.data.marks import row_marks
-from scaffoldlang.evaluation.data.numbers import decimal_mark, readings
+from scaffoldlang.evaluation.data.numbers import decimal_mark, in_doubt, readings
 from scaffoldlang.evaluation.data.row import IMAGE_COLUMNS, Row
 from scaffoldlang.evaluation.data.source import Source
 from scaffoldlang.evaluation.item import Item, Response
@@ -39,6 +39,9 @@ from scaffoldlang.evaluation.tasks.columns import ChosenColumns, accepted, liste
 from scaffoldlang.evaluation.tasks.matching import ShortAnswers, relaxed_match, words
 from scaffoldlang.evaluation.tasks.metrics import Number
 from scaffoldlang.evaluation.tasks.scorers import anls, vqa_accuracy
+from scaffoldlang.reading.markup import without_markup
+from scaffoldlang.reading.numbers import NUMBER
+from scaffoldlang.reading.statements import find_statement
 
 _FAILED_FORMULAS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "NaN"}
 # Columns that hold the answer, the way to it, or a file name, which often names the class.
@@ -53,6 +56,7 @@ _METRIC_WORDS = {
     "anls": "ANLS",
     "relaxed": "relaxed accuracy",
 }
+_THREE_DIGITS = re.compile(r"\d[.,]\d{3}\b")
 _LEAST_ANNOTATORS = 4
 """With fewer, no answer can reach a VQA accuracy of 1."""
 
@@ -260,6 +264,8 @@ class OwnData(OwnFormat, ShortAnswers):
         return super().judge_request(item, response)
 
     def assess(self, item: Item, response: Response, verdict: str | None) -> Grade:
+        if self._is_written_as_the_column(item, response):
+            return {"score": 1.0}
         if self._metric in ("exact", "any_of") or item.answer.type == "choice" or not response.ok:
             return super().assess(item, response, verdict)
         answer, references = response.answer, self._references(item)
@@ -269,6 +275,17 @@ class OwnData(OwnFormat, ShortAnswers):
             return {"score": float(any(relaxed_match(answer, reference) for reference in references))}
         scorer = vqa_accuracy if self._metric == "vqa" else anls
         return {"score": scorer(as_text(answer), list(map(as_text, references)))}
+
+    def _is_written_as_the_column(self, item: Item, response: Response) -> bool:
+        """Whether the reply is right in the data's notation, as `1,250` is for 1.25 among decimal commas."""
+        if item.answer.type not in ("integer", "number") or self._metric not in ("exact", "any_of"):
+            return False
+        if response.status not in ("ok", "unparsed") or not _THREE_DIGITS.search(response.reply):
+            return False
+        statement = find_statement(response.reply, NUMBER)
+        written = {statement.text} if statement.marked is None else set(statement.marked)
+        text = without_markup(written.pop()).strip(". ") if len(written) == 1 else ""
+        return in_doubt(text) and self._number(text, item.answer.type == "integer") in self._references(item)
 
     def best_grade(self, item: Item) -> Grade:
         """Where VQA's annotators disagree, no answer earns full marks."""
