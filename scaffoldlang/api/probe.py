@@ -8,7 +8,7 @@ from scaffoldlang.backends.registry import Model
 from scaffoldlang.evaluation.data.source import Data
 from scaffoldlang.probes.options import ProbeOptions
 from scaffoldlang.probes.run import DEFAULT_SPEC, run_probes
-from scaffoldlang.strategies.vote import SpecSource
+from scaffoldlang.strategies.together import SpecSource
 
 
 def probe(

@@ -151,7 +151,7 @@ def read_pictures(images: ImageSource | Sequence[ImageSource]) -> list[Picture]:
 
 def parts_of(name: Name) -> list[Name | Path]:
     """A name for each picture that `name` stands for: itself, unless it asks for several pages or frames."""
-    if "#" not in os.fspath(name):
+    if "#" not in str(Path(name)):
         return [name]
     with _naming(name):
         path, fragment = split_name(name)[0], _fragment(name)

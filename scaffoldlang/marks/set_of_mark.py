@@ -102,7 +102,10 @@ class SetOfMark(Mark):
 
     def lay_out(self, surface: Surface, font: int) -> Drawing:
         if surface.regions is None:
-            hint = 'pass `--marks FILE` (`marks=` in Python): a JSON list like [{"box": [x0, y0, x1, y1]}]'
+            hint = (
+                'pass `--marks FILE` (`marks=` in Python): a JSON list like [{"box": [x0, y0, x1, y1]}]; '
+                "or find them with `--regions segment:NAME`"
+            )
             raise Unfit(self.kind, "", "`marks` needs regions to label, and none came with the image", hint)
         view, transform, least = surface.view, surface.transform, self.casing_width(surface, font) + 1
         # Letters bring some space at their sides, but none above and below.

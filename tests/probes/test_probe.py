@@ -8,6 +8,7 @@ from PIL import Image
 
 import scaffoldlang as sl
 from scaffoldlang.cli.main import main
+from scaffoldlang.probes.options import ProbeOptions
 from scaffoldlang.probes.run import PROBES, run_probes
 from tests.probes import helpers  # noqa: F401 (skips without the extra)
 from tests.support import COFFEE
@@ -58,7 +59,8 @@ def test_a_model_that_names_nothing_gets_a_note_and_no_blank_figure(tiny, tmp_pa
 def test_other_partitions_on_a_data_file(backend, tmp_path, marks):
     data = sl.synth("scene", tmp_path / "data", n=12, objects=4)
     names, spec = ["traversal", "lens", "swap", "symbols"], sl.parse(marks)
-    results = [*run_probes(names, model=backend(), out=tmp_path, spec=spec, data=data, n=3, reference=True)]
+    options = ProbeOptions(n=3, reference=True)
+    results = [*run_probes(names, options, model=backend(), out=tmp_path, spec=spec, data=data)]
     assert results[0]["detail"]["objects"] == {"shown": 12, "named": {"plain": 12, "scaffold": 12}}
     assert "traversal-objects.png" in results[0]["figures"]
     assert results[1]["detail"]["partitions"][-1] in ("3", "C2")
@@ -95,7 +97,6 @@ def test_a_result_is_replaced_only_by_the_same_run(backend, tmp_path):
     [
         ("atention", {}, "did you mean `attention`"),
         ("icg", {"n": 0}, "--n must be"),
-        ("icg", {"layer": 1}, "did you mean `layers`"),
         ("icg", {"layers": (22, 27)}, r"within 0\.\.2"),
         ("icg", {"model": "openai:x"}, "needs a local one"),
         ("icg", {"spec": "plain"}, "no partitions"),

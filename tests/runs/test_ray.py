@@ -39,7 +39,7 @@ def test_on_two_nodes():
             "HOME": folder,
             "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
         }
-        inner = [sys.executable, "-m", "pytest", "tests/evaluation/two_nodes.py"]
+        inner = [sys.executable, "-m", "pytest", "tests/runs/two_nodes.py"]
         ended = subprocess.run([*ISOLATED, *inner], cwd=ROOT, env=os.environ | settings, timeout=600)
     assert ended.returncode == 0
 
