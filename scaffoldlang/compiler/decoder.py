@@ -122,6 +122,8 @@ class Decoder:
         if statement.marked:
             nowhere = all(re.fullmatch(r"(?:[^\w.]|0\.0|0|-1)+", part) for part in statement.marked)
             return all(map(self._is_absence, statement.marked)) or (nowhere and cannot_find(statement.text))
+        if statement.either:
+            return False
         text = statement.text
         # "There is no cup" says so, but "there is no cup in B2" does not.
         none_there = says_there_is_none(text) and not self.named(statement, "points").places

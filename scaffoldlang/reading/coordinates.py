@@ -49,7 +49,9 @@ _INTRODUCED = re.compile(
     r"| are)?:? )\s{0,20}$",
     re.I,
 )
-_NO_POSITION = re.compile(r"\b(?:rgba?|colou?r|size|resolution|origin)(?: is| of| at)?\W{0,4}$", re.I)
+_NO_POSITION = re.compile(
+    r"\b(?:rgba?|(?:image|screen) size|resolution|origin(?: at)?)(?: is| of)?\W{0,4}$", re.I
+)
 _POINT_TAG = re.compile(r"<points?\s([^<>]{1,20000})>")
 _OTHER_SCALE = re.compile(r"\bnormali[sz]ed\b|\b0 ?(?:-|to) ?1,?000\b|\bout of 1,?000\b", re.I)
 _TRAINED = re.compile(r"\b(?:point|bbox)_2d\b|<\|box_start\|>|<box>|<point>|\bstart_box\b")

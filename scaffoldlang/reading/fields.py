@@ -15,10 +15,10 @@ COMMENTARY = frozenset(
         "note comment confidence probability score step page alternative previous image unit question"
     )
 )
-_PRESENCE = frozenset(key_words("found visible present exists success located detected"))
+_PRESENCE = frozenset(key_words("found visible present exists located detected"))
 _OUTCOME = frozenset(key_words("error status message result"))
 _FINE = re.compile(r"\bno (?:problem|error|issue)s?\b", re.I)
-_VERB = frozenset(key_words("action type command operation"))
+_VERB = frozenset(key_words("action type name command operation"))
 
 
 class Sought(NamedTuple):
@@ -60,15 +60,19 @@ def _is_blank(value: Any) -> bool:
 def _reports_absence(key: str, value: Any) -> bool:
     """Whether the field is like `"found": false` or `"error": "not found"`."""
     words = key_words(key)
-    if words & _PRESENCE and value is not None:
+    if (words & _PRESENCE or key == "success") and value is not None:
         return bool(value) if "not" in words else isinstance(value, int | str) and _is_blank(value)
     return bool(words & _OUTCOME) and isinstance(value, str) and cannot_find(_FINE.sub("", value))
+
+
+def _names_the_action(key: str) -> bool:
+    return key != "name" and key_words(key) <= _VERB
 
 
 def does_something_else(record: JsonRecord) -> bool:
     """Whether the record is an action such as scrolling, which does not point at the target."""
     entries = (entry for each in objects_in(record.fields, COMMENTARY) for entry in each.items())
-    verbs = [value for key, value in entries if key_words(key) & _VERB and isinstance(value, str)]
+    verbs = [value for key, value in entries if _names_the_action(key) and isinstance(value, str)]
     names = [verb for verb in (record.tool, *verbs) if verb and " " not in verb and "bar" not in verb.lower()]
     return any(key_words(name) & OTHER_ACTIONS for name in names)
 

@@ -78,6 +78,7 @@ def _notation(found: re.Match[str]) -> Notation | None:
     corner = names == ["top", "left"] and (
         "," not in found[0] or not found.string.startswith((")", "]"), found.end())
     )
+    ordinary |= len(names) == 2 and "/" in found[0]
     if ordinary or corner or (len(names) == 2 and {"right", "bottom"} & set(names)):
         return None
     if "".join(sorted(axes)) not in ("xy", "xxyy", "hwxy"):

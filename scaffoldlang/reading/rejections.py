@@ -28,7 +28,8 @@ _WARNS = re.compile(
     r"|\b(?:avoid|skip|ignore) (?:it|that|this)\b|\b(?:should|must) (?:be avoided|not be \w+ed)\b"
     r"|\b(?:it|that|this|which)(?: is not|'s not| isn't) (?:what|it|right|correct|the (?:one|target|right"
     r"|correct))\b"
-    r"|\b(?:is|'s|be) (?:the )?(?:wrong|incorrect|a mistake)\b|\b(?:similar|like it),? but\b",
+    r"|(?:^\W{0,3}|\b(?:it|that|this|which) ?)(?:is|'s|would be) (?:the )?(?:wrong|incorrect|a mistake)\b"
+    r"|\b(?:similar|like it),? but\b",
     re.I,
 )
 _PLACE = r"(?:@|[A-Z]{0,2}\d{1,4}|\(\d[\d, .]{1,20}\))"
@@ -63,7 +64,9 @@ def rules_out(sentence: str, following: str = "") -> bool:
     places = list(re.finditer(_PLACE, own))
     if not places:
         return False
-    if _WARNS.search(own, places[-1].end()) or _IS_SOMETHING_ELSE.match(own):
+    marked = [place for place in places if place[0] == "@"]
+    last = (marked or places)[-1]
+    if (last is places[-1] and _WARNS.search(own[last.end() :])) or _IS_SOMETHING_ELSE.match(own):
         return True
     warned = _PRONOUN_OPENS.match(following) and _WARNS.search(following[:200].strip())
     return bool(warned or _MOVES.search(own)) or is_counterfactual(own)

@@ -20,8 +20,9 @@ _COUNTERFACTUAL = re.compile(
     r"\bif\b[^,]{0,80}\b(?:were|was|had(?! to))\b|\bhad (?:it|the|you|they|there)\b", re.I
 )
 _OTHER_QUESTION = re.compile(
-    r"\b(?:if|unless)\b[^,]{0,80}\b(?:meant?|(?:in|ex)clud\w+|count(?:s|ed)|you (?:\w+ )?count|refer\w*"
-    r"|instead|intend\w*|ask(?:ed|ing)|too|also)\b|^\W{0,4}(?:including|counting"
+    r"\b(?:if|unless)\b[^,]{0,80}\b(?:meant|you mean|(?:in|ex)clud\w+|count(?:s|ed)|you (?:\w+ )?count"
+    r"|refer\w*"
+    r"|instead|intend\w*|ask(?:ed|ing))\b|^\W{0,4}(?:including|counting"
     r"|excluding)\b.{0,80}\bwould\b",
     re.I,
 )
@@ -47,7 +48,8 @@ _RECONSIDERS = re.compile(
     rf"{_OPENS}(?:actually|wait(?=[,.!:\u2026\u2014]| no\b| -)|hmm+|hold on|oops|correction|scratch that"
     r"|on second thoughts?|(?:on|upon) (?:a )?(?:closer|further) \w+|looking (?:again|(?:more )?close\w+)"
     r"|let me (?:re-?(?:count|check|consider|examine|think)|correct|(?:look|count|check) again)"
-    r"|on reflection|no(?=, (?:it's |it is |there are )?\w{1,5}\.?$)|that(?:'s| is| was) (?:wrong|incorrect)"
+    r"|on reflection|no(?=, (?:it's |it is |there are )?\w{1,5}\.?$)|(?<=but )that(?:'s| is| was) (?:wrong"
+    r"|incorrect)"
     r"|sorry(?=, (?:it|there|that|I (?:meant?|mis)))|my mistake|I was wrong|I made a mistake"
     r"|I mis(?:counted|read))\b",
     re.I,
@@ -69,6 +71,9 @@ _CORRECTS = re.compile(
     r"|should be|correction|no,(?= \w{1,5}\.?$)|actually,? (?:yes|no)|wait,? (?:yes|no))\b|^\W*\w+\W*$",
     re.I,
 )
+
+
+_FILLERS = {"a", "an", "the", "is", "are", "be", "actually", "really", "only", "just", "in", "total", "fact"}
 
 
 def is_supposed(sentence: str) -> bool:
@@ -120,9 +125,17 @@ def final_value(text: str, read: Callable[[str], T | None]) -> T | None:
     # After a first "no", the word "yes" confirms nothing.
     if _CONFIRMS.search(rest) and not _ADMITS.search(rest) and not (first == "no" and "yes" in rest.lower()):
         return first if second is None or _asserted_value(text, read) == first else None
-    if _CORRECTS.search(prose.closing) and (last := _asserted_value(prose.closing, read)) is not None:
+    if _corrects(prose.closing, before) and (last := _asserted_value(prose.closing, read)) is not None:
         return last if second in (None, last) else None
     return None if second is not None or _ADMITS.search(rest) or _CORRECTS.search(prose.closing) else first
+
+
+def _corrects(sentence: str, before: str) -> bool:
+    """Whether the sentence gives a new value for the same thing. After "5 people", "1 child" is none."""
+    if not (cues := list(_CORRECTS.finditer(sentence))):
+        return False
+    said = set(re.findall(r"\w+", sentence[cues[-1].end() :].lower()))
+    return len(said - set(re.findall(r"\w+", before.lower())) - _FILLERS) < 2
 
 
 def _asserted_value(text: str, read: Callable[[str], T | None]) -> T | None:
@@ -147,6 +160,8 @@ def _asserted_value(text: str, read: Callable[[str], T | None]) -> T | None:
         kept.append(sentence)
         certain.append(sentence)
     value = read("".join(kept))
+    if value is None and not headed and not _WOULD.search(text) and _is_aside(spans[-1]):
+        return None if read("".join(spans[:-1])) is not None else read(spans[-1])  # it is the only answer
     if len(certain) < len(kept) and read("".join(certain)) not in (None, value):
         return None
     return value

@@ -44,7 +44,7 @@ class Statement(NamedTuple):
     marked: tuple[str, ...] | None = None
     """What markers or fields set apart as the answer. None for prose, and empty if all was taken back."""
     either: bool = False
-    """The marked answers are alternatives, not the entries of a list."""
+    """The marked answers are alternatives, not the entries of a list. With none, the reply may mean one."""
 
     def agreed(self, read: Callable[[str], T | None]) -> T | None:
         """The value that every marked answer has."""
@@ -141,7 +141,11 @@ def _final(text: str, markers: Sequence[Marker], action: bool) -> Statement:
         if _REJECTS.search(before[-30:]) or (action and _is_denied(lead, rest)):
             continue
         is_place = action and not cannot_find(marker.content)
-        if is_place and (rules_out(sentence, following) or (absent and only_describes(lead, rest))):
+        if is_place and rules_out(sentence, following):
+            continue
+        if is_place and absent and only_describes(lead, rest):
+            # A marker that ends the reply may be meant after all, so the model is worth asking again.
+            either |= not run and marker is markers[-1] and not re.search(r"\w", after)
             continue
         if index == len(markers) - 1 and takes_back(after):
             return Statement(text, ())

@@ -3,7 +3,7 @@
 import re
 
 from scaffoldlang.reading.fields import Sought
-from scaffoldlang.reading.markers import Marker, find_markers
+from scaffoldlang.reading.markers import Marker, brackets, find_markers
 from scaffoldlang.reading.markup import without_markup
 from scaffoldlang.reading.revisions import is_counterfactual, is_supposed, takes_back
 from scaffoldlang.reading.statements import find_statement, only, spoken, words_around
@@ -24,14 +24,20 @@ _ON_CONDITION = re.compile(r"@\W{0,3}(?:only )?(?:if|unless)\b")
 def read_rating(verdict: str) -> float | None:
     """The last marked rating that the judge stands by, or else a field or a closing line that is one."""
     text = spoken(verdict)
-    markers = [each for each in find_markers(text) if _rating(each.content) is not None]
+    markers = [each for each in brackets(text) if _rating(each.content) is not None]
+    # Other markers may be quoted from the answer that is judged, so they count only at the end.
+    markers = markers or [each for each in find_markers(text)[-1:] if _closes(text, each)]
     markers = markers or [Marker(each.start(), each.end(), each[1]) for each in _SINGLE.finditer(text)]
     if markers:
         return _last_given(text, markers)
-    if fields := find_statement(text, _VERDICT).marked:
+    if not find_markers(text) and (fields := find_statement(text, _VERDICT).marked):
         return only(map(_rating, fields))
     last = text.rpartition("\n")[2]
     return _rating(last) if last == text or ":" in last else None
+
+
+def _closes(text: str, marker: Marker) -> bool:
+    return _rating(marker.content) is not None and not re.search(r"\w", text[marker.end :].partition("\n")[0])
 
 
 def _last_given(text: str, markers: list[Marker]) -> float | None:
