@@ -26,19 +26,19 @@ def matrix_table(runs: Sequence[Results], means: Mapping[str, Sequence[Estimate]
             run = next(
                 (r for r in runs if (r.manifest.model.name, r.manifest.data.name) == (model, data)), None
             )
-            gaps = [bool(arm.missing or run.comparison.unfinished) for arm in run.arms] if run else []
             row += (
-                [_cell(arm.value, arm, gap) for arm, gap in zip(run.arms, gaps, strict=True)]
-                if run
-                else [""] * len(arms)
+                [_cell(arm.value, arm, _has_gaps(run, arm)) for arm in run.arms] if run else [""] * len(arms)
             )
         table.append(row)
     if means:
         mixed = len({run.comparison.task.higher_is_better for run in runs}) > 1
         row = ["mean", "100 less, where lower is better" if mixed else ""]
         for model in models:
-            gap = any(not run.complete for run in runs if run.manifest.model.name == model)
-            row += [_cell(each.value, each.effect, gap) for each in means.get(model, ())] or [""] * len(arms)
+            own = [run for run in runs if run.manifest.model.name == model]
+            row += [
+                _cell(mean.value, mean.effect, any(_has_gaps(run, run.arms[at]) for run in own))
+                for at, mean in enumerate(means.get(model, ()))
+            ] or [""] * len(arms)
         table.append(row)
     return [["data", "metric", *(Grouped(model, arm) for model in models for arm in arms)], *table]
 
@@ -51,6 +51,10 @@ def cell_table(runs: Sequence[Results]) -> Table:
         for arm in run.arms
     ]
     return table_of(rows, {"value": "score"})
+
+
+def _has_gaps(run: Results, arm: ArmResult) -> bool:
+    return bool(arm.missing or run.comparison.unfinished)
 
 
 def _cell(value: float, effect: ArmResult | Effect | None, has_gaps: bool) -> str:
