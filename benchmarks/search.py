@@ -2,10 +2,13 @@
 
 python -m benchmarks.search curve [--seeds N] [--chart FILE]   points below the best variant, against calls
 python -m benchmarks.search worlds [--seeds N]                 the same where settings do not just add up
+python -m benchmarks.search confidence [--seeds N]             the curve's start, given confidence
+python -m benchmarks.search preset [--seeds N]                 how often it finds a far better preset
 python -m benchmarks.search api [--seeds N]                    through `sl.search`, with the time of a call
 python -m benchmarks.search null [--seeds N]                   how often it says `helps` when nothing does
 
-The first two drive the product's own `Race` without pictures. They need Optuna and SciPy.
+The first four drive the product's own race without pictures. The first two need Optuna and SciPy, unless
+`--alone` leaves the other methods out.
 """
 
 import argparse
@@ -18,19 +21,21 @@ import numpy as np
 
 import scaffoldlang as sl
 from benchmarks import rivals, simulated
-from benchmarks.simulated import KINDS, World
+from benchmarks.simulated import ITEMS, KINDS, World
 
 BUDGETS = [1250, 2500, 5000, 10_000]
 OURS, OPTUNA, EXHAUSTIVE = "search", "Optuna", "exhaustive"
 
 
-def regrets(kind: str, budgets: list[int], seeds: int) -> dict[str, np.ndarray]:
+def regrets(kind: str, budgets: list[int], seeds: int, alone: bool) -> dict[str, np.ndarray]:
     """For each method, seeds x budgets."""
     found = defaultdict(list)
     for seed in range(seeds):
         world = World(KINDS[kind], seed)
+        found[OURS].append([world.regret(simulated.race(world, budget, seed)) for budget in budgets])
+        if alone:
+            continue
         picks = {
-            OURS: [simulated.race(world, budget, seed) for budget in budgets],
             "ridge halving": [rivals.ridge_halving(world, budget, seed) for budget in budgets],
             OPTUNA: rivals.optuna_picks(world, budgets, seed),
             "random": [rivals.random_search(world, budget, seed) for budget in budgets],
@@ -58,8 +63,10 @@ def show(title: str, found: dict[str, np.ndarray], budgets: list[int]) -> None:
 
 
 def curve(args: argparse.Namespace) -> None:
-    found = regrets("additive", BUDGETS, args.seeds or 100)
+    found = regrets("additive", BUDGETS, args.seeds or 100, args.alone)
     show("additive", found, BUDGETS)
+    if args.alone:
+        return
     halved = found[OURS][:, :-1] - found[OPTUNA][:, 1:]
     print(f"{'less Optuna, twice the calls':<26}", *(f"{mean(column):>13}" for column in halved.T))
     if args.chart:
@@ -86,7 +93,26 @@ def chart(found: dict[str, np.ndarray], path: str) -> None:
 
 def worlds(args: argparse.Namespace) -> None:
     for kind in ("interacting", "unrelated", "correlated"):
-        show(kind, regrets(kind, BUDGETS[-1:], args.seeds or 40), BUDGETS[-1:])
+        show(kind, regrets(kind, BUDGETS[-1:], args.seeds or 40, args.alone), BUDGETS[-1:])
+
+
+def confidence(args: argparse.Namespace) -> None:
+    found, budgets = defaultdict(list), BUDGETS[:2]
+    for seed in range(args.seeds or 100):
+        world = World(KINDS["additive"], seed)
+        for method, sure in ((OURS, False), ("with confidence", True)):
+            found[method].append([world.regret(simulated.race(world, each, seed, sure)) for each in budgets])
+    show("additive", {method: np.array(rows) for method, rows in found.items()}, budgets)
+
+
+def preset(args: argparse.Namespace) -> None:
+    """One preset and its offspring mend 70% of their mistakes, which takes them from 65% to 89%."""
+    found = 0
+    for seed in range(seeds := args.seeds or 100):
+        world, family = World(KINDS["additive"], seed), simulated.FIRST_PRESET
+        world.right[family] = np.maximum(world.right[family], np.random.default_rng(seed).random(ITEMS) < 0.7)
+        found += simulated.race(world, 1200, seed) in family
+    print(f"found in {found} of {seeds} searches of 1,200 calls")
 
 
 def api(args: argparse.Namespace) -> None:
@@ -108,7 +134,7 @@ def api(args: argparse.Namespace) -> None:
 
 
 def null(args: argparse.Namespace) -> None:
-    """Eight variants, `plain` and `cot` all guess, on 90 items."""
+    """Eight variants, `plain`, `cot` and the presets all guess, on 90 items."""
     space = sl.parse('prompt { guide: "a" | "b" | "c" | "d" | "e" | "f" | "g" | "h" }')
     data = simulated.rows(side=16)[:90]
     verdicts = Counter()
@@ -120,11 +146,12 @@ def null(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (curve, worlds, api, null)}
+    parts = {part.__name__: part for part in (curve, worlds, confidence, preset, api, null)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--chart", metavar="FILE")
+    parser.add_argument("--alone", action="store_true")
     warnings.filterwarnings("ignore", module="optuna|scipy|benchmarks.rivals")
     arguments = parser.parse_args()
     parts[arguments.part](arguments)

@@ -20,6 +20,7 @@ SHAPE = 5, 5, 4, 4
 ITEMS = 500
 PLAIN, COT = 400, 401
 PRESETS, _LINEAGE = 4, 12
+FIRST_PRESET = range(COT + 1, COT + 1 + _LINEAGE)
 _COLORS, _LABELS = ("black", "white", "red", "binary"), ("cartesian", "letters", "numbers", "chess")
 SPACE = """
 dots {
@@ -85,12 +86,12 @@ class World:
         return 100 * (self.accuracy.max() - self.accuracy[variant])
 
 
-def race(world: World, budget: int, seed: int, presets: bool = True, confidence: bool = False) -> int:
+def race(world: World, budget: int, seed: int, confidence: bool = False) -> int:
     """The product's own race, with the clusters and the calls that `search` leaves it."""
     parts = split([1] * ITEMS, budget)
     keys = [Dimension(str(at), size, int, ordered=at < 2) for at, size in enumerate(SHAPE)]
     lineage = [Dimension("count", 3, int), Dimension("images", 2, int), Dimension("cot", 2, int)]
-    space = SearchSpace([[], [], keys], [lineage] * (PRESETS if presets else 0))
+    space = SearchSpace([[], [], keys], [lineage] * PRESETS)
     racing = Allocator(space, [1] * parts.raced, lambda _: 1, parts.race_calls, seed, [0, 1, *space.parents])
     variant_of = np.array([PLAIN, COT, *range(PLAIN), *range(COT + 1, len(world.right))])
     item_of = np.array(shuffled(map(str, range(ITEMS)), seed)[parts.held :], int)
@@ -118,7 +119,7 @@ def rows(side: int = 256) -> list[dict]:
 
 
 def model_of(world: World):
-    """Reads the variant and the item off the prompt."""
+    """Reads the variant and the item off the prompt. It takes a preset for `plain` or `cot`."""
 
     def model(messages: list[dict]) -> str:
         text = messages[-1]["content"][-1]["text"]
@@ -139,6 +140,6 @@ def number_of(rows, cols, color: str, labels: str) -> int:
 def search(world: World, budget: int, seed: int, data: list[dict], out=None) -> tuple[int, str, int]:
     """Through the public API. Gives the pick, the verdict and the calls."""
     found = sl.search(sl.parse(SPACE), data=data, model=model_of(world), budget=budget, out=out, seed=seed)
-    chosen = found.best.variant.values()
-    pick = number_of(*chosen) if chosen else PLAIN if found.best.name == "plain" else COT
+    chosen = found.best.variant.values() if found.best.space_name == "spec" else ()
+    pick = number_of(*chosen) if chosen else COT if "cot:" in str(found.best) else PLAIN
     return pick, found.verdict, found.calls

@@ -109,7 +109,8 @@ class SearchFolder:
                     for name in (ROUNDS, LEDGER):
                         (race.path / name).unlink(missing_ok=True)
                 elif conflict := _conflict(stored, terms) or _other_scoring(experiment.inherited, experiment):
-                    raise InputError(f"{test.path} holds a different search: {conflict}; {ELSEWHERE}")
+                    report = ", or report that one with `scaffoldc rescore`" * bool(test.manifest)
+                    raise InputError(f"{test.path} holds a different search: {conflict}; {ELSEWHERE}{report}")
                 folder = cls(test, race, terms)
                 if folder.rounds and "finish" not in folder.rounds and stored.rules != terms.rules:
                     raise InputError(
