@@ -187,7 +187,12 @@ class Allocator:
         prices = np.array([self._prices.get(each, least) for each in pool], float)  # or more, if unknown
         luck = 1 + 1e-3 * self._rng.random(len(pool))
         racers, taken, refused, vacancies = list[int](), 0.0, 0, self._vacancies()
-        guest_places = places * least * max(_LEAST_GUEST_SHARE, chances @ is_guest)
+        guest_places = places * least * max(_LEAST_GUEST_SHARE, float(chances @ is_guest))
+        hopes = np.where(
+            is_guest & is_known & (prices == least), mean + np.sqrt(covariance.diagonal()), -np.inf
+        )
+        hopeful = [int(hopes.argmax())] * int(places * _LEAST_GUEST_SHARE) if hopes.max() > -np.inf else []
+        first = [int(order[0]), *hopeful]  # so that a preset outlives an unlucky opening
         while taken < places * least or len(racers) < min(places, _LEAST_RACERS):
             choices = (room > 0) & (prices <= min(self._dearest, most - taken - least))
             is_full = vacancies <= 0 and (len(racers) > 1 or (choices & is_known).any())
@@ -198,9 +203,8 @@ class Allocator:
             if not choices.any():
                 break
             worth = np.where(choices, design.worth * luck / np.sqrt(prices), -1)
-            at = (
-                order[0] if not racers and choices[order[0]] and prices[order[0]] == least else worth.argmax()
-            )
+            first = [at for at in first if choices[at] and prices[at] == least]
+            at = first.pop(0) if first else int(worth.argmax())
             if (price := self._cost(pool[at])) > prices[at]:
                 prices[at], refused = price, refused + (price == math.inf)
                 continue

@@ -49,7 +49,8 @@ def race_values(task: Task, scored: Sequence[Scored]) -> Array:
     shifts = np.bincount(owners, softening(variants[owners], np.array(margins)), len(scored))
     totals = np.array([[sum(each.scores), len(each.scores)] for each in scored])
     worth_of_an_answer = np.linalg.lstsq(totals, values, rcond=None)[0][0]
-    return np.round(values + worth_of_an_answer * shifts, 8)
+    values += np.round(worth_of_an_answer * shifts, 8)
+    return values
 
 
 def worths(task: Task, counts: Sequence[Counts]) -> Array:

@@ -16,7 +16,7 @@ from scaffoldlang.optimize.loop import SearchLoop
 from scaffoldlang.optimize.proposer import Proposer
 from scaffoldlang.optimize.results import SearchResults, search_results
 from scaffoldlang.optimize.split import Split, affordable, most_calls_within, split
-from scaffoldlang.optimize.store import SearchFolder, Terms
+from scaffoldlang.optimize.store import Ledger, SearchFolder, Terms
 from scaffoldlang.runs.evaluator import Evaluator
 from scaffoldlang.runs.experiment import Experiment, outcomes
 from scaffoldlang.runs.plan import digest_of
@@ -66,7 +66,7 @@ class Search:
             holdout=holdout,
             max_calls=max_calls,
             presets=presets,
-            proposer=proposer and (proposer.entry(None).identity or {"model": "a function"}),
+            proposer=(proposer.entry(None).identity or {"model": "a function"}) if proposer else None,
             rules=digest_of([_RULES, *(str(candidates.spec(number)) for number in candidates.seeded)]),
         )
         if rivals:  # one that cannot be used must not be found out after the race
@@ -83,12 +83,7 @@ class Search:
         ):
             evaluator, ledger = experiment.evaluator(folder.race, folder.ledger), folder.ledger
             ledger.forgives = not allow_missing
-            proposing = self._proposer and Client(
-                self._proposer.backend,
-                cache=experiment.settings.cache,
-                budget=ledger,
-                cost_limit=experiment.settings.cost_limit,
-            )
+            proposing = self._proposing(ledger)
             experiment.warn(0)
             with experiment.learning_state(folder.race):
                 with progress(self._terms.budget - ledger.spent, "call") as advance:
@@ -101,6 +96,14 @@ class Search:
                 results = test.conclude(evaluator, remarks)
             results = replace(results, spent=Spent.total([results.spent, Spent.of(proposing, None)]))
             yield search_results(results, folder, self._candidates.space), evaluator, test
+
+    def _proposing(self, ledger: Ledger) -> Client | None:
+        if not self._proposer:
+            return None
+        settings = self._whole.settings
+        return Client(
+            self._proposer.backend, cache=settings.cache, budget=ledger, cost_limit=settings.cost_limit
+        )
 
     def _shares(self, calls: int) -> Split:
         """For a winner that makes so many calls for an item."""

@@ -62,7 +62,9 @@ class ArmEntry(_Stored):
 
     @classmethod
     def of(cls, arm: Arm) -> "ArmEntry":
-        return cls(**vars(arm) | {"variant": dict(arm.variant), "specs": list(map(str, arm.specs))})
+        return cls.model_validate(
+            vars(arm) | {"variant": dict(arm.variant), "specs": list(map(str, arm.specs))}
+        )
 
     @property
     def text(self) -> str:
