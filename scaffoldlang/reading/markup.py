@@ -33,7 +33,9 @@ def plain_punctuation(text: str) -> str:
 
 def without_emphasis(text: str) -> str:
     """The text without Markdown's bold and code, and without LaTeX's changes of font."""
-    return _STYLED.sub(r"\1", _STYLED.sub(r"\1", text)).replace("**", "").replace("`", "")
+    if "\\" in text:
+        text = _STYLED.sub(r"\1", _STYLED.sub(r"\1", text))
+    return text.replace("**", "").replace("`", "")
 
 
 def _typed_fraction(fraction: re.Match[str]) -> str:
@@ -44,10 +46,12 @@ def _typed_fraction(fraction: re.Match[str]) -> str:
 
 def without_markup(text: str) -> str:
     """The text without emphasis, and with its LaTeX written as one would type it, such as `3/4`."""
-    text = _INLINE.sub(r"\1", _DELIMITER.sub("", without_emphasis(text)))
+    text = without_emphasis(text)
+    if "$" in text or "\\" in text:
+        text = _INLINE.sub(r"\1", _DELIMITER.sub("", text))
     if "\\" in text or "{" in text:
         text = _SPACE.sub(" ", _DEGREES.sub("°", text.replace("{,}", ",")))
         text = re.sub(r"(^|[=(] ?|\bis )- (?=\\[dt]?frac)", r"\1-", text)
         text = _SIGN.sub(lambda sign: _SIGNS[sign[1]], _FRACTION.sub(_typed_fraction, text))
         text = re.sub(r"\\([%$&#])", r"\1", text)
-    return re.sub(r"[ \t]{2,}", " ", text)
+    return re.sub(r"[ \t]{2,}", " ", text) if "  " in text or "\t" in text else text

@@ -16,7 +16,8 @@ _PREMISE = re.compile(r"^\W{0,4}(?:given|since|because|if|when|as|although|while
 _INSERTED = re.compile(r", which [^,]{1,200}, (?=is\b|[a-z]+s\b)")
 _ASIDE = re.compile(r"\W{0,4}(?:because|since|while|whereas|although|as|(?P<relative>which))\b", re.I)
 _DECLARES = re.compile(
-    r"(?<!whether the )(?<!if the )\b(?:answer|(?:correct|right|best|final|closest|likely|appropriate) "
+    r"\b(?=[acrbflo])(?<!whether the )(?<!if the )"
+    r"(?:answer|(?:correct|right|best|final|closest|likely|appropriate) "
     r"(?:option|choice|letter)|(?<=^)(?:option|choice)(?= ?:)|(?<=the )(?:option|choice)(?= is\b))"
     r"(?: (?:choice|option|letter))?"
     r"(?:(?: (?:to|for|from|among|that|based|here|in|would)\b[^.:\n]{0,120}?)?,? "

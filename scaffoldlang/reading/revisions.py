@@ -21,16 +21,14 @@ _COUNTERFACTUAL = re.compile(
 )
 _OTHER_QUESTION = re.compile(
     r"\b(?:if|unless)\b[^,]{0,80}\b(?:meant|you mean|(?:in|ex)clud\w+|count(?:s|ed)|you (?:\w+ )?count"
-    r"|refer\w*"
-    r"|instead|intend\w*|ask(?:ed|ing))\b|^\W{0,4}(?:including|counting"
-    r"|excluding)\b.{0,80}\bwould\b",
+    r"|refer\w*|instead|intend\w*|ask(?:ed|ing))\b"
+    r"|^\W{0,4}(?:including|counting|excluding)\b.{0,80}\bwould\b",
     re.I,
 )
 _OTHERS_VIEW = re.compile(
     r"\b(?:second[- ]best|next[- ]best|incorrect|wrong|alternative) (?:answer|option|choice) (?:is|would)\b"
     r"|\bI (?:initially|first) (?:thought|counted)\b|\btempt(?:ing|ed)\b|\bcommon (?:mistake|error|wrong)"
-    r"|\b(?:at first(?: glance)?|initially),? (?:I|it"
-    r"|the answer)\b"
+    r"|\b(?:at first(?: glance)?|initially),? (?:I|it|the answer)\b"
     r"|\b(?:many|some|one|you|people|others|someone) (?:would|might|may|could) (?:\w+ )?"
     r"(?:say|count|think|pick|choose|answer|guess|argue|assume)\b",
     re.I,
@@ -55,9 +53,8 @@ _RECONSIDERS = re.compile(
     re.I,
 )
 _MAY_RECONSIDER = re.compile(
-    r"actually|wait|hmm|no, |wrong|incorrect|reflection|hold on|oops|correction|scratch|on (?:a |sec|clo"
-    r"|fur)|looking |let me|sorry|mistake"
-    r"|i was|i mis"
+    r"actually|wait|hmm|no, |wrong|incorrect|reflection|hold on|oops|correction|scratch"
+    r"|on (?:a |sec|clo|fur)|looking |let me|sorry|mistake|i was|i mis"
 )
 _ADMITS = re.compile(
     r"\b(?:wait|actually),? no\b|\bno,? wait\b|\b(?:oops|correction|scratch that|mistake|missed|overlooked"
@@ -71,8 +68,6 @@ _CORRECTS = re.compile(
     r"|should be|correction|no,(?= \w{1,5}\.?$)|actually,? (?:yes|no)|wait,? (?:yes|no))\b|^\W*\w+\W*$",
     re.I,
 )
-
-
 _FILLERS = {"a", "an", "the", "is", "are", "be", "actually", "really", "only", "just", "in", "total", "fact"}
 
 
@@ -147,7 +142,9 @@ def _asserted_value(text: str, read: Callable[[str], T | None]) -> T | None:
     kept, certain = list[str](), list[str]()
     for index, sentence in enumerate(spans):
         own, following = unquoted(sentence), "".join(spans[index + 1 : index + 2])
-        if view := _OTHERS_VIEW.search(own):
+        if not _MAY_SUPPOSE.search(own.lower()):
+            pass
+        elif view := _OTHERS_VIEW.search(own):
             turn = _TURN.search(sentence, view.start())
             # "B, though A is tempting" has its answer before that, and "A is tempting, but B" after it.
             lead = re.split(r",? (?:although|though|while|but) ", sentence[: view.start()])[:-1]

@@ -49,7 +49,7 @@ _NOTHING = re.compile(r"\W{0,6}(none|nothing|empty|null|n/a|no \w+)?\W{0,6}", re
 
 def unquoted(text: str) -> str:
     """The text without its quotations, whose words are not the model's own."""
-    return _QUOTED.sub('""', text)
+    return _QUOTED.sub('""', text) if '"' in text or text.count("'") > 1 else text
 
 
 # Several stages ask this of the same reply.

@@ -42,7 +42,8 @@ def test_every_arm_is_asked_in_the_same_words():
     ("replies", "status"),
     [
         (["Hmm.", "Hmm."], "unparsed"),
-        (["Hmm.", sl.Reply("", "failed", "down")], "failed"),
+        (["Hmm.", sl.Reply("", "failed", "turned down")], "unparsed"),
+        (["Hmm.", sl.Reply("", "failed", "down", transient=True)], "failed"),
         (["Hmm.", "[[not found]]"], "not_found"),
         (["I cannot find it."], "not_found"),
         ([None], "refused"),
