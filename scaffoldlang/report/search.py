@@ -11,6 +11,8 @@ from scaffoldlang.report.table import Table, arm_table, headline, p_value, text_
 from scaffoldlang.report.views import RunReport
 from scaffoldlang.runs.compare import ArmResult
 
+_FEW_ITEMS = 10
+
 
 class SearchReport(RunReport, SearchResults):
     @property
@@ -83,7 +85,14 @@ class SearchReport(RunReport, SearchResults):
             counted(self.space.variant_count, "variant"),
         ]
         field += [counted(self.proposed, "proposal")] * bool(self.proposed)
-        return f"Of {', '.join(field[:-1])} and {field[-1]}, {raced}{dropped}."
+        course = f"Of {', '.join(field[:-1])} and {field[-1]}, {raced}{dropped}."
+        items = max((each.items for each in self.standings if each.calls > 1), default=_FEW_ITEMS)
+        if items < _FEW_ITEMS and self.standings[0].calls == 1:
+            course += (
+                f" None that takes several calls met more than {counted(items, 'item')}, so a larger budget"
+                " may find one of those better."
+            )
+        return f"{course} The winner is {self.standings[0].name}."
 
     def __repr__(self) -> str:
         opening = "\n".join(filter(None, [self.course, self.conclusion, self.expense]))

@@ -121,3 +121,8 @@ def test_calls_that_a_cheap_winners_test_does_not_need_go_to_the_race():
     found = sl.search(sl.parse("tiles { at_least: 2..3 }"), items(90), model, 500, cache=False)
     assert found.standings[0].calls == 1 and found.winner.n == 30
     assert sum(each.items * each.calls for each in found.standings) > 400
+
+
+def test_the_report_says_if_the_budget_gave_dear_variants_little_chance():
+    found = sl.search(sl.parse("tiles { at_least: 2 }"), items(90), lambda _: "[[yes]]", 130)
+    assert found.course.endswith("a larger budget may find one of those better. The winner is plain.")
