@@ -161,6 +161,11 @@ class SearchResults(Results):
                     ["failures in the race, which counted as wrong answers:", *failing[:_LEADERS], *more]
                 )
             )
+        if any(standing.missing for standing in self.standings):
+            notes.append(
+                "the race went on without those answers, so a better variant may have been passed over; "
+                "to ask for them, search again into a new folder"
+            )
         if self.cut_short:
             notes.append("lost calls or follow-ups used up the budget, so the test was cut short")
         if self.verdict == "hurts":

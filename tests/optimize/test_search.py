@@ -118,6 +118,7 @@ def test_judge_calls_and_their_second_tries_count():
     found = search()
     assert found.best.variant == {"grid.rows": 2, "grid.cols": 2}
     assert not found.complete and found.to_json()["failures"][0]["missing"]
+    assert "into a new folder" in "".join(found.notes)
 
 
 def test_variants_that_cannot_race_are_dropped_and_counted():
