@@ -47,13 +47,13 @@ class Cell(NamedTuple):
     window: Box
 
 
-class Scored(NamedTuple):
+class ScoredCell(NamedTuple):
     cell: Cell
     log_odds: float
     """That the cell holds the target."""
 
 
-Steps = Sequence[Sequence[Scored]]
+Steps = Sequence[Sequence[ScoredCell]]
 
 
 def next_cells(wholes: Sequence[Cell], steps: Steps, zoom: Zoom) -> list[Cell]:
@@ -130,7 +130,7 @@ class _Posterior:
         self._weights = [np.exp(each - highest) for each in logs]
 
     @staticmethod
-    def _log_posterior(area: _Area, scored: Sequence[Scored]) -> Floats:
+    def _log_posterior(area: _Area, scored: Sequence[ScoredCell]) -> Floats:
         """By the target's span along x (rows) and along y (columns)."""
         windows = np.array([each.cell.window for each in scored], float)
         here = np.array([each.cell.frame == area.whole.frame for each in scored])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.blocks import Zoom
 from scaffoldlang.compiler.call import Call
-from scaffoldlang.compiler.cells import Cell, Scored, likeliest, next_cells
+from scaffoldlang.compiler.cells import Cell, ScoredCell, likeliest, next_cells
 from scaffoldlang.compiler.confidence import YES_OR_NO
 from scaffoldlang.compiler.guide import mark_facts
 from scaffoldlang.compiler.inputs import Inputs
@@ -108,7 +108,7 @@ class Scan:
     zoom: Zoom
     calls: Sequence[Call]
     target: str | None = None
-    steps: tuple[tuple[Scored, ...], ...] = ()
+    steps: tuple[tuple[ScoredCell, ...], ...] = ()
     """The steps that have ended."""
     heard: tuple[tuple[Cell, float | None], ...] = ()
     """The probability of each cell of this step so far. None if its reply could not be read."""
@@ -203,7 +203,7 @@ class Scan:
                 return replace(self, rated=True)._looking(tied)
         for cell, probability in self.heard:  # a rating that cannot be read leaves the word
             heard[cell] = probability if heard[cell] is None else heard[cell]
-        if not (step := tuple(Scored(cell, _log_odds(p)) for cell, p in heard.items() if p is not None)):
+        if not (step := tuple(ScoredCell(cell, _log_odds(p)) for cell, p in heard.items() if p is not None)):
             status = "unparsed" if reply.status == "ok" else reply.status
             detail = reply.detail or "the replies do not say whether the crops hold the target"
             return Result(status, None, reply.text, detail=detail)

@@ -11,10 +11,8 @@ from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request
-from scaffoldlang.core.picture import ImageSource, WireFormat
-from scaffoldlang.core.scene import Scene
-from scaffoldlang.core.sdks import Sdk
-from scaffoldlang.strategies.together import SpecSource, compile_together
+from scaffoldlang.core.picture import ImageSource
+from scaffoldlang.strategies.together import JointConversation, SpecSource, compile_together
 
 THRESHOLD = 0.9
 _NO_ANSWER = ("unparsed", "refused", "truncated")
@@ -66,7 +64,7 @@ def cheap_stands(cheap: str, costly: str) -> bool:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Escalation:
+class Escalation(JointConversation):
     """A fallback on one input. It is driven like `Compiled`."""
 
     cheap: Compiled
@@ -87,31 +85,12 @@ class Escalation:
     def enlarged(self) -> float:
         return max(self.cheap.enlarged, self.costly.enlarged)
 
-    @property
-    def scene(self) -> Scene:
-        return self._current.scene
-
-    @property
-    def prompt(self) -> str:
-        return self._current.prompt
-
-    @property
-    def request(self) -> Request:
-        return self._current.request
-
     def requests(self) -> Iterator[Request]:
         return self._current.requests()
 
     @property
     def most_calls(self) -> int:
         return 0 if self.done else self.cheap.most_calls + self.costly.most_calls
-
-    @property
-    def messages(self) -> list[dict[str, Any]]:
-        return self._current.messages
-
-    def messages_for(self, sdk: Sdk, image_format: WireFormat = "auto") -> dict[str, Any]:
-        return self._current.messages_for(sdk, image_format)
 
     @property
     def turns(self) -> tuple[Turn, ...]:

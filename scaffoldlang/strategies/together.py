@@ -1,6 +1,7 @@
 """Laying several specs out on one input, so that their answers can stand in for each other."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,10 +9,40 @@ from scaffoldlang.compiler.answers import Answer
 from scaffoldlang.compiler.compiled import Compiled
 from scaffoldlang.compiler.spec import Spec
 from scaffoldlang.core.errors import InputError
-from scaffoldlang.core.picture import ImageSource, read_pictures
+from scaffoldlang.core.message import Request
+from scaffoldlang.core.picture import ImageSource, WireFormat, read_pictures
+from scaffoldlang.core.scene import Scene
+from scaffoldlang.core.sdks import Sdk
 from scaffoldlang.marks.regions import read_regions
 
 SpecSource = Spec | str | os.PathLike[str]
+
+
+class JointConversation(ABC):
+    """Several conversations that are driven as one. It shows the one whose turn it is."""
+
+    @property
+    @abstractmethod
+    def _current(self) -> Compiled: ...
+
+    @property
+    def scene(self) -> Scene:
+        return self._current.scene
+
+    @property
+    def prompt(self) -> str:
+        return self._current.prompt
+
+    @property
+    def request(self) -> Request:
+        return self._current.request
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return self._current.messages
+
+    def messages_for(self, sdk: Sdk, image_format: WireFormat = "auto") -> dict[str, Any]:
+        return self._current.messages_for(sdk, image_format)
 
 
 def compile_together(

@@ -13,11 +13,9 @@ from scaffoldlang.compiler.result import Result
 from scaffoldlang.compiler.spec import Spec, load
 from scaffoldlang.core.errors import InputError
 from scaffoldlang.core.message import Reply, Request, Usage
-from scaffoldlang.core.picture import ImageSource, WireFormat
-from scaffoldlang.core.scene import Scene
-from scaffoldlang.core.sdks import Sdk
+from scaffoldlang.core.picture import ImageSource
 from scaffoldlang.strategies.agreement import agree
-from scaffoldlang.strategies.together import SpecSource, compile_together
+from scaffoldlang.strategies.together import JointConversation, SpecSource, compile_together
 
 MAX_VOTERS = 32
 
@@ -57,7 +55,7 @@ def vote(specs: SpecSource | Iterable[SpecSource], *more: SpecSource, name: str 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Poll:
+class Poll(JointConversation):
     """A vote on one input. `request` is that of the first voter that has not ended; `requests` has all."""
 
     ballots: tuple[Compiled, ...]
@@ -72,31 +70,12 @@ class Poll:
     def enlarged(self) -> float:
         return max(ballot.enlarged for ballot in self.ballots)
 
-    @property
-    def scene(self) -> Scene:
-        return self._current.scene
-
-    @property
-    def prompt(self) -> str:
-        return self._current.prompt
-
-    @property
-    def request(self) -> Request:
-        return self._current.request
-
     def requests(self) -> Iterator[Request]:
         return (request for ballot in (() if self.done else self.ballots) for request in ballot.requests())
 
     @property
     def most_calls(self) -> int:
         return 0 if self.done else sum(ballot.most_calls for ballot in self.ballots)
-
-    @property
-    def messages(self) -> list[dict[str, Any]]:
-        return self._current.messages
-
-    def messages_for(self, sdk: Sdk, image_format: WireFormat = "auto") -> dict[str, Any]:
-        return self._current.messages_for(sdk, image_format)
 
     @property
     def turns(self) -> tuple[Turn, ...]:
