@@ -110,6 +110,8 @@ class Client:
 
     async def _complete_all(self, requests: Iterable[Request]) -> list[Reply]:
         """An error is raised only when the other calls, which are being paid for, have ended."""
+        if self.concurrency == 1:  # a model that takes one call at a time gets them in their order
+            return [await self.complete(request) for request in requests]
         replies = []
         for outcome in await asyncio.gather(*map(self.complete, requests), return_exceptions=True):
             if isinstance(outcome, BaseException):

@@ -34,7 +34,7 @@ def converse(client, out):
 )
 def test_a_server_gets_the_requests_of_a_turn_together(source, question, together):
     barrier = threading.Barrier(together, timeout=20)
-    with Server(lambda _: say(f"[[{barrier.wait() * 0 + 2}]]")) as server:
+    with Server(lambda _: say(f"[[{barrier.wait() * 0 + 60}]]")) as server:
         result = sl.ask(source, photo(), question, served(server), cache=False)
     assert result.status == "ok" and server.most_in_flight == together
 
