@@ -122,7 +122,7 @@ CASES = [
     Case("rescore", "50,000 rows, 1 arm", "rescore ran-50000", "sl.rescore('ran-50000')"),
     Case("score", "100 rows", "score --replies 100.csv", "sl.score(replies='100.csv')"),
     Case("score", "50,000 rows", "score --replies 50000.csv", "sl.score(replies='50000.csv')"),
-    searching("4,128 variants, 100 rows", "general", "100.csv"),
+    searching("182 variants, 100 rows", "general", "100.csv"),
     searching("a million variants, 100 rows", "million.scaf", "100.csv"),
     Case("synth", "100 items", "synth counting -o out", "sl.synth('counting', 'out')"),
     Case("synth", "2,000 items", "synth counting -o out --n 2000", "sl.synth('counting', 'out', n=2000)"),

@@ -194,7 +194,8 @@ def _record_conflicts(blocks: Mapping[str, Block]) -> Iterator[tuple[str, Confli
 
 
 def _marks_in(layer: Layer) -> list[str]:
-    return [kind for kind in layer if kind in BLOCKS and issubclass(BLOCKS[kind], Mark)]
+    blocks = (kind for kind in layer if not kind.startswith(f"{FIELD}."))
+    return [kind for kind in blocks if kind in BLOCKS and issubclass(BLOCKS[kind], Mark)]
 
 
 def _values(section: Section) -> dict[str, Any]:

@@ -24,7 +24,8 @@ def font_sizes(out):
 @pytest.mark.filterwarnings("ignore:the marks are not used")
 def test_every_preset_renders(name, size):
     out = sl.load(name).variant_at(-1).compile(photo(*size), "Why?", marks=[{"box": [5, 5, 60, 60]}])
-    assert changed(out.scene.frames[0].prepared.image, out.image).any() == (name not in ("plain", "cot"))
+    draws = name not in ("plain", "cot", "scan", "tiled", "general")  # whose last variant is tiles
+    assert changed(out.scene.frames[0].prepared.image, out.image).any() == draws
     assert "Why?" in out.prompt
 
 
