@@ -59,8 +59,13 @@ class CostLimit:
     def end(self, cost: float | None) -> None:
         self._in_flight -= 1
         self._uncounted |= cost is None
-        self.spent += cost or 0
-        self._dearest = max(self._dearest, cost or 0)
+        self.charge(cost or 0)
+
+    def charge(self, cost: float) -> bool:
+        """Counts one attempt. Says whether each call in flight could still make another."""
+        self.spent += cost
+        self._dearest = max(self._dearest, cost)
+        return self._fits(self._in_flight)
 
     def _fits(self, calls: int) -> bool:
         return self.spent + calls * self._dearest <= self.dollars

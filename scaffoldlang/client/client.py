@@ -169,6 +169,15 @@ class Client:
             raise errors[0]
 
     async def _call(self, request: Request, usable: Callable[[Reply], bool]) -> Reply:
+        charged = 0.0
+
+        def affords_retry(billed: Usage) -> bool:
+            nonlocal charged
+            if not (self.cost_limit and self.price and (cost := self.price.of(billed))):
+                return True
+            charged += cost
+            return self.cost_limit.charge(cost)
+
         await self.backend.prepare(request)
         async with self._slots:  # held while waiting to retry, which eases a rate limit
             if self.cost_limit:
@@ -178,9 +187,10 @@ class Client:
                 self._retrier.check()
                 self.budget.spend()
                 self.calls += 1
-                reply = await self._retrier.complete(request)
-                if self.cost_limit and (reply.status != "failed" or reply.usage.input_tokens):
+                reply = await self._retrier.complete(request, affords_retry)
+                if self.cost_limit and reply.status != "failed":
                     cost = self.price.of(reply.usage) if self.price else None
+                    cost = cost and cost - charged
             finally:
                 if self.cost_limit:
                     self.cost_limit.end(cost)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,15 +37,16 @@ class Retrier:
         if self._fatal:
             raise self._fatal
 
-    async def complete(self, request: Request) -> Reply:
+    async def complete(self, request: Request, affords_retry: Callable[[Usage], bool]) -> Reply:
+        """`affords_retry` is told what each attempt that failed was billed for."""
         try:
-            return await self._attempts(request)
+            return await self._attempts(request, affords_retry)
         except (Exception, KeyboardInterrupt) as error:
             self._fatal = self._fatal or error
             self._stopped.set()
             raise
 
-    async def _attempts(self, request: Request) -> Reply:
+    async def _attempts(self, request: Request, affords_retry: Callable[[Usage], bool]) -> Reply:
         """The reply carries the tokens of every attempt."""
         attempts, billed = 0, Usage()
         while True:
@@ -54,7 +56,7 @@ class Retrier:
                 reply = await self._backend.complete(request)
             except TransientError as error:
                 billed += error.usage
-                if attempts > self._backend.max_retries:
+                if not affords_retry(error.usage) or attempts > self._backend.max_retries:
                     return replace(self._give_up(error, attempts), usage=billed)
                 await self._wait(error, attempts)
             else:

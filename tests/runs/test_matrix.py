@@ -155,8 +155,8 @@ def test_max_cost_stops_a_run_cleanly_and_it_goes_on(tmp_path, scaffoldc):
 
 
 def test_max_cost_counts_billed_replies_that_hold_no_answer(tmp_path):
-    with Server(say("", reasoning="Let me see.")) as server:
-        model = sl.model("openai:m", base_url=server.url, price=PRICE, max_retries=1)
+    with Server(say("[[yes]]"), say("", reasoning="Let me see.")) as server:
+        model = sl.model("openai:m", base_url=server.url, price=PRICE)
         with pytest.raises(sl.ScaffoldError, match="could pass the --max-cost"):
             sl.run(BOTH, rows_of(tmp_path, 8), model, max_cost=4.5 * A_CALL)
         assert len(server.requests) == 4
