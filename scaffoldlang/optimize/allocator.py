@@ -87,8 +87,18 @@ class Allocator:
     def next_round(self, left: int) -> list[Pair]:
         """What to ask next, at a price of at most `left` calls. Empty when the race is over."""
         pairs = self._opening(left) or self._heats(left)
-        self._spent += sum(int(self._cost(variant)) * self._sizes[cluster] for variant, cluster in pairs)
+        self._charge(pairs)
         return pairs
+
+    def adopt(self, pairs: Sequence[Pair]) -> None:
+        """Counts a round that it did not choose."""
+        for variant, cluster in pairs:
+            self._met[variant].add(cluster)
+            self._asked[cluster] += 1
+        self._charge(pairs)
+
+    def _charge(self, pairs: Sequence[Pair]) -> None:
+        self._spent += sum(int(self._cost(variant)) * self._sizes[cluster] for variant, cluster in pairs)
 
     def learn(self, scores: Observations) -> None:
         """`scores` are all that there are, not just the last round's."""

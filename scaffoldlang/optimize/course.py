@@ -24,6 +24,8 @@ class Round(TypedDict):
     """A digest of each request to the judge."""
     missing: NotRequired[dict[str, int]]
     """By variant, the answers that the user let count as wrong."""
+    adopted: NotRequired[bool]
+    """Its pairs were chosen by the rules of format 1, whose rounds have no `margins`."""
 
 
 class Finish(TypedDict):

@@ -106,6 +106,7 @@ class SearchLoop:
         """Plays rounds until the race's calls are spent."""
         course, rounds = self._course, self._folder.rounds
         self._folder.ledger.reserved = parts.test_calls
+        self._adopt(allocator)
         while True:
             self._propose(allocator, parts.race_calls)
             wanted = allocator.next_round(int((parts.race_calls - course.calls) / course.overhead))
@@ -116,11 +117,27 @@ class SearchLoop:
                     self._check_growth({*course.met, *(variant for variant, _ in wanted)})
                 self._is_checked = True
                 rounds[key] = self._play(wanted)
-            course.add(rounds[key])
-            if course.pairs:
-                variants, clusters = np.transpose(course.pairs)
-                values = race_values(self._evaluator.grader.task, course.scored)
-                allocator.learn(Observations(variants, clusters, values))
+            self._learn(allocator, rounds[key])
+
+    def _learn(self, allocator: Allocator, played: Round) -> None:
+        self._course.add(played)
+        if self._course.pairs:
+            variants, clusters = np.transpose(self._course.pairs)
+            values = race_values(self._evaluator.grader.task, self._course.scored)
+            allocator.learn(Observations(variants, clusters, values))
+
+    def _adopt(self, allocator: Allocator) -> None:
+        """Goes through the rounds that format 1 left, which are scored again from their stored replies."""
+        rounds = self._folder.rounds
+        while (stored := rounds.get(key := str(self._course.rounds))) and (
+            stored.get("adopted") or "margins" not in stored
+        ):
+            pairs = [(variant, cluster) for variant, cluster in stored["pairs"] if self._price(variant)]
+            if not stored.get("adopted"):
+                self._check_growth({variant for variant, _ in pairs})
+                rounds[key] = self._play(pairs) | {"adopted": True}
+            allocator.adopt(pairs)
+            self._learn(allocator, rounds[key])
 
     def _price(self, variant: int) -> int | None:
         return self._screening.calls[variant] + self._judging if self._screening.admits(variant) else None

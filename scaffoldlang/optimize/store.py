@@ -41,7 +41,10 @@ class Terms(BaseModel):
     proposer: dict[str, Any] | None = None
     """What tells that model from others."""
     rules: str = ""
-    """A digest of what else steers the race: the presets' texts and the version of its rules."""
+    """A digest of what else steers the race: the presets' texts and the version of its rules.
+
+    Format 1 has none. Its rounds hold only variants of the space, so any rules can go on from them.
+    """
 
 
 class Ledger(Budget):
@@ -112,7 +115,7 @@ class SearchFolder:
                     report = ", or report that one with `scaffoldc rescore`" * bool(test.manifest)
                     raise InputError(f"{test.path} holds a different search: {conflict}; {ELSEWHERE}{report}")
                 folder = cls(test, race, terms)
-                if folder.rounds and "finish" not in folder.rounds and stored.rules != terms.rules:
+                if folder.rounds and "finish" not in folder.rounds and stored.rules not in ("", terms.rules):
                     raise InputError(
                         f"{test.path} holds a race that another release of scaffoldlang began, with other"
                         f" rules or presets, so it cannot go on; finish it with that release, or {ELSEWHERE}"

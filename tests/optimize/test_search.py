@@ -296,11 +296,14 @@ def test_a_kill_cannot_take_the_whole_test_with_it(tmp_path):
     assert "the test was cut short" in found.notes[-1]
 
 
-def test_an_unfinished_race_of_format_1_says_why_it_cannot_go_on(tmp_path):
+def test_an_unfinished_race_of_format_1_goes_on_from_its_rounds(tmp_path):
     out = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "out")
+    for name in ("items.jsonl", "manifest.json", "records.jsonl"):
+        (out / name).unlink()
     rounds = out / "race" / "rounds.jsonl"
-    rounds.write_text(first := rounds.read_text().splitlines(keepends=True)[0])
-    for _ in range(2):
-        with pytest.raises(sl.InputError, match="another release of scaffoldlang began"):
-            sl.search(SPACE, items(9), Model(), 30, out, same_functions=True)
-    assert rounds.read_text() == first and json.loads((out / "search.json").read_text())["format"] == 1
+    rounds.write_text(rounds.read_text().splitlines(keepends=True)[0])
+    (out / "race" / "ledger.jsonl").write_text('{"key": "calls", "value": 22}\n')
+    for calls in (6, 0):
+        found = sl.search(SPACE, items(9), model := Model(), 30, out, same_functions=True)
+        assert (found.best.variant, found.total_calls) == ({"grid.rows": 2, "grid.cols": 4}, 28)
+        assert len(model.seen) == calls
